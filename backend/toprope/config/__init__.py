@@ -1,0 +1,1 @@
+"""What the user has set up: folders, settings, trust and keys."""

@@ -1,0 +1,36 @@
+"""Where Toprope keeps its config and its state."""
+
+import hashlib
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Folders:
+    config: Path
+    state: Path
+
+    @classmethod
+    def find(cls, environ: Mapping[str, str]) -> "Folders":
+        if home := environ.get("TOPROPE_HOME"):
+            folder = Path(home).expanduser().resolve()
+            return cls(folder, folder)
+        import platformdirs
+
+        return cls(
+            platformdirs.user_config_path("toprope").resolve(), platformdirs.user_state_path("toprope").resolve()
+        )
+
+    def private(self, *parts: str) -> Path:
+        """A folder of the state, made on first use so that only the user can enter it."""
+        folder = self.state
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        for part in parts:
+            folder /= part
+            folder.mkdir(mode=0o700, exist_ok=True)
+        return folder
+
+    def of_workspace(self, workspace: Path, part: str) -> Path:
+        return self.private("workspaces", hashlib.sha256(os.fsencode(workspace)).hexdigest()[:16], part)

@@ -1,0 +1,86 @@
+"""The keys of `config.toml`."""
+
+from typing import Annotated, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from toprope.models.base import Effort
+from toprope.policy.policy import Mode
+
+Host = Annotated[str, Field(pattern=r"^(\[[0-9a-fA-F:]+\]|[\w.-]+)(:\d{1,5})?$", description="HOST or HOST:PORT")]
+
+
+class Table(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, allow_inf_nan=False)
+
+
+class Limits(Table):
+    max_steps: int = Field(default=200, gt=0)
+    max_cost_usd: float = Field(default=10.0, gt=0)
+
+
+class Network(Table):
+    allow: tuple[Host, ...] = ()
+    trust: tuple[Host, ...] = ()  # hosts whose pages do not count as untrusted text
+
+
+class SandboxGrants(Table):
+    read: tuple[str, ...] = ()
+    write: tuple[str, ...] = ()
+    env: tuple[str, ...] = ()
+    host_ports: tuple[Annotated[int, Field(gt=0, lt=65536)], ...] = ()
+
+
+class CheckpointBudgets(Table):
+    max_file_mb: float = Field(default=20, gt=0)
+    max_total_mb: float = Field(default=1000, gt=0)
+    max_age_days: float = Field(default=30, gt=0)
+
+
+class McpServer(Table):
+    command: str | None = None
+    args: tuple[str, ...] = ()
+    env: dict[str, str] = {}
+    url: str | None = None
+    headers: dict[str, str] = {}
+    owner: str | None = None
+    trust: bool = False  # its results do not count as untrusted text
+    timeout: float = Field(default=120, gt=0)
+
+    @model_validator(mode="after")
+    def _has_one_address(self) -> Self:
+        if bool(self.command) == bool(self.url):
+            raise ValueError("give either `command` or `url`")
+        return self
+
+
+class ModelFacts(Table):
+    """What the user knows of a model better than Toprope does. Prices are US dollars for a million tokens."""
+
+    window: int | None = Field(default=None, gt=0)
+    input_price: float | None = Field(default=None, ge=0)
+    output_price: float | None = Field(default=None, ge=0)
+
+
+class WorkspaceSettings(Table):
+    """What the user's own config can set for one workspace."""
+
+    mode: Mode | None = None
+    network: Network = Field(default_factory=Network)
+    sandbox: SandboxGrants = Field(default_factory=SandboxGrants)
+
+
+class Settings(Table):
+    model: str = Field(default="claude-opus-5-6", min_length=1)
+    subagent_model: str | None = None
+    effort: Effort | None = None
+    mode: Mode = "auto"
+    diagnostics: bool = True
+    telemetry: bool = False
+    limits: Limits = Field(default_factory=Limits)
+    network: Network = Field(default_factory=Network)
+    sandbox: SandboxGrants = Field(default_factory=SandboxGrants)
+    checkpoints: CheckpointBudgets = Field(default_factory=CheckpointBudgets)
+    mcp: dict[str, McpServer] = {}
+    models: dict[str, ModelFacts] = {}
+    workspaces: dict[str, WorkspaceSettings] = {}

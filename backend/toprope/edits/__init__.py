@@ -1,0 +1,1 @@
+"""Changing files exactly, and all or not at all."""

@@ -1,0 +1,16 @@
+"""The editor's copy of a file, which may hold text that is not saved."""
+
+from pathlib import Path
+from typing import Protocol
+
+
+class Buffers(Protocol):
+    @property
+    def saves(self) -> bool:
+        """True for ACP, whose editors serve any file and save what is written. False for LSP's open documents."""
+
+    async def read(self, path: Path) -> str | None:
+        """The editor's text, or None if it has none."""
+
+    async def write(self, path: Path, before: str | None, after: str) -> None:
+        """Replaces the editor's text. Raises `TopropeError` if the editor refuses."""

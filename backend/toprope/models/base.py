@@ -1,0 +1,88 @@
+"""What the core asks of a model, whoever serves it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from toprope.errors import TopropeError
+from toprope.models.messages import Message, ReplyBlock, ToolCall, ToolSpec, Usage
+
+Effort = Literal["low", "medium", "high", "xhigh", "max"]
+
+# done: the reply is whole. paused: whole, and the model wants another step. cut: it hit the output limit.
+# overflow: it hit the end of the window. Only a whole reply is ever executed.
+Stop = Literal["done", "paused", "cut", "overflow", "refused"]
+
+
+@dataclass(frozen=True)
+class Request:
+    system: str
+    tools: tuple[ToolSpec, ...]
+    messages: Sequence[Message]
+    effort: Effort | None = None  # None leaves it to the provider
+    is_step: bool = True  # a summary is not: it may call no tool
+
+
+@dataclass(frozen=True)
+class Reply:
+    blocks: tuple[ReplyBlock, ...]
+    stop: Stop
+    usage: Usage
+
+    @property
+    def calls(self) -> list[ToolCall]:
+        return [block for block in self.blocks if isinstance(block, ToolCall)]
+
+
+@dataclass(frozen=True)
+class Delta:
+    """A piece of a reply, as it streams."""
+
+    kind: Literal["text", "thinking"]
+    text: str
+
+
+class TransientError(TopropeError):
+    """Worth another try: an overload, a rate limit, a lost connection, a stream that broke off."""
+
+    def __init__(self, message: str, *, wait: float | None = None, usage: Usage | None = None) -> None:
+        super().__init__(message)
+        self.wait = wait  # seconds, where the server named them
+        self.usage = usage or Usage()  # what the failed attempt is known to have used
+
+
+class UnreachableError(TransientError):
+    """No connection could be made. That is usually a wrong address, so it gets few tries."""
+
+
+class ContextOverflowError(TopropeError):
+    """The request does not fit the model's window."""
+
+    def __init__(self, message: str, *, window: int | None = None) -> None:
+        super().__init__(message)
+        self.window = window  # where the server named it
+
+
+class StaleThinkingError(TopropeError):
+    """The provider no longer accepts the thinking blocks in the history."""
+
+
+class Model(Protocol):
+    @property
+    def name(self) -> str:
+        """As the user writes it: `claude-opus-5-6`, `openai:NAME`, `replay:FILE`."""
+
+    @property
+    def caveat(self) -> str | None:
+        """What the user must know about this model on every turn, such as that it is a replay."""
+
+    async def prepare(self, progress: Callable[[str], None]) -> int:
+        """Does all slow set-up, once and off the event loop, and returns the context window in tokens."""
+
+    async def reply(self, request: Request, on_delta: Callable[[Delta], None]) -> Reply:
+        """Makes one attempt. Raises the errors above, `AuthError`, or a `TopropeError` that no retry would mend."""
+
+    def cost(self, usage: Usage) -> float:
+        """In US dollars. An unknown price is estimated high, so that the cost ceiling still holds."""
+
+    async def close(self) -> None: ...

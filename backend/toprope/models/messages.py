@@ -1,0 +1,78 @@
+"""A conversation as the core holds it, in no vendor's format."""
+
+from dataclasses import dataclass, field
+from typing import Annotated, Literal
+
+from pydantic import Field, JsonValue
+
+from toprope.record import Record
+
+
+class Text(Record):
+    type: Literal["text"] = "text"
+    text: str
+
+
+class Image(Record):
+    type: Literal["image"] = "image"
+    media_type: str
+    data: str  # base64
+
+
+class Thinking(Record):
+    """The model's reasoning. Its signature covers all that came before, so both go back exactly as they came."""
+
+    type: Literal["thinking"] = "thinking"
+    text: str
+    signature: str = ""
+    redacted: bool = False  # the signature then holds the encrypted reasoning
+
+
+class ToolCall(Record):
+    type: Literal["tool_call"] = "tool_call"
+    id: str
+    name: str
+    input: dict[str, JsonValue]
+    malformed: str | None = None  # why the arguments could not be read; such a call is answered, never run
+
+
+Content = Annotated[Text | Image, Field(discriminator="type")]
+ReplyBlock = Annotated[Text | Thinking | ToolCall, Field(discriminator="type")]
+
+
+class ToolResult(Record):
+    type: Literal["tool_result"] = "tool_result"
+    call_id: str
+    content: tuple[Content, ...]
+    is_error: bool = False
+
+
+Block = Text | Image | Thinking | ToolCall | ToolResult
+
+
+@dataclass(frozen=True, eq=False)
+class Message:
+    """Neighbours may share a role; a provider joins them where its API wants that."""
+
+    role: Literal["user", "assistant"]
+    blocks: tuple[Block, ...]
+    encoded: dict[str, bytes] = field(default_factory=dict, repr=False)  # by wire format, so that it is done once
+
+
+class ToolSpec(Record):
+    name: str
+    description: str
+    input_schema: dict[str, JsonValue]
+
+
+class Usage(Record):
+    """Token counts. `input` leaves out what was read from the cache or written to it."""
+
+    input: int = 0
+    output: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+
+    @property
+    def total(self) -> int:
+        return self.input + self.output + self.cache_read + self.cache_write

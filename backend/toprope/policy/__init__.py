@@ -1,0 +1,1 @@
+"""What is allowed: one immutable policy, and the gate that applies it."""

@@ -1,0 +1,58 @@
+"""What a call is about to do to the world, declared before it does it. Paths are absolute, with links resolved."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Read:
+    path: Path
+
+
+@dataclass(frozen=True)
+class Write:
+    """Creating, changing, moving or deleting."""
+
+    path: Path
+
+
+@dataclass(frozen=True)
+class Run:
+    command: str
+    outside: str | None = None  # the model's reason for leaving the sandbox
+
+
+@dataclass(frozen=True)
+class Connect:
+    host: str  # lower case, with no brackets and no final dot
+    port: int
+    private: bool = False  # it is, or resolves to, an address that is not on the public internet
+
+    def __str__(self) -> str:
+        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
+
+
+@dataclass(frozen=True)
+class Launch:
+    """Starting an MCP server, or connecting to one."""
+
+    server: str
+    command: str
+    from_project: bool
+
+
+@dataclass(frozen=True)
+class UseTool:
+    """Calling a tool of an MCP server."""
+
+    server: str
+    tool: str
+    standing: bool = False  # the user has allowed this very definition for good
+
+
+@dataclass(frozen=True)
+class Delegate:
+    """Starting a subagent, whose own calls pass the gate one by one."""
+
+
+Effect = Read | Write | Run | Connect | Launch | UseTool | Delegate

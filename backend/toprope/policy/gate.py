@@ -1,0 +1,133 @@
+"""The one gate: a pure function from a policy and an effect to allow, ask or deny."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import IntEnum
+from pathlib import Path
+
+from toprope.policy.commands import starts_with
+from toprope.policy.effects import Connect, Delegate, Effect, Launch, Read, Run, UseTool, Write
+from toprope.policy.paths import Rule, within
+from toprope.policy.policy import Policy
+
+
+class Action(IntEnum):
+    ALLOW = 0
+    ASK = 1
+    DENY = 2
+
+
+@dataclass(frozen=True)
+class Verdict:
+    action: Action
+    rule: Rule
+    grant: str | None = None  # what "allow for this session" would cover; None where it must ask each time
+
+
+def judge(policy: Policy, effect: Effect) -> Verdict:
+    verdict = _by_rules(policy, effect)
+    if verdict.action is Action.ASK and verdict.grant in policy.approvals:
+        return _allow(f"{verdict.grant} is allowed for this session", "the user")
+    return verdict
+
+
+def strictest(verdicts: Iterable[Verdict]) -> Verdict:
+    return max(verdicts, key=lambda verdict: verdict.action, default=_allow("it has no effect"))
+
+
+def _by_rules(policy: Policy, effect: Effect) -> Verdict:
+    match effect:
+        case Read(path):
+            return _read(policy, path)
+        case Write(path):
+            return _write(policy, path)
+        case Run():
+            return _run(policy, effect)
+        case Connect():
+            return _connect(policy, effect)
+        case UseTool(server, tool, standing):
+            return _send(policy, f"calling {tool} of {server}", standing, f"{server}/{tool} has no standing grant")
+        case Launch(server, _, from_project):
+            if from_project and not policy.trusted:
+                return Verdict(Action.DENY, Rule(f"the project's server {server} waits for `toprope trust`"))
+            return _allow("the user named this server")
+        case Delegate():
+            return _allow("a subagent's calls pass this same gate")
+
+
+def _read(policy: Policy, path: Path) -> Verdict:
+    rule = policy.paths.hides(path)
+    if not rule and not policy.paths.reaches(path, write=False):
+        rule = Rule("it is outside the workspace")
+    return _crossing(policy, "reading", path, rule) if rule else _allow("reading in the workspace")
+
+
+def _write(policy: Policy, path: Path) -> Verdict:
+    if policy.mode == "plan":
+        return Verdict(Action.DENY, Rule("plan mode changes no files", "the mode"))
+    rule = policy.paths.locks(path)
+    if not rule and not policy.paths.reaches(path, write=True):
+        rule = Rule("it is outside the workspace")
+    if not rule and ".git" in (within(path, policy.paths.workspace) or str(path)).lower().split("/"):
+        rule = Rule("it belongs to git")
+    if rule:
+        return _crossing(policy, "changing", path, rule)
+    if policy.mode == "ask":
+        return Verdict(Action.ASK, Rule("ask mode asks before each edit", "the mode"), "editing in the workspace")
+    return _allow("editing in the workspace")
+
+
+def _crossing(policy: Policy, doing: str, path: Path, rule: Rule) -> Verdict:
+    name = within(path, policy.paths.workspace) or str(path)
+    reason = Rule(f"{doing} {name}: {rule.text}", rule.source, rule.firm)
+    if rule.firm:
+        return Verdict(Action.DENY, reason)
+    if policy.mode == "unconfined":
+        return _allow("unconfined", "the mode")
+    return Verdict(Action.ASK, reason, f"{doing} {name}")
+
+
+def _run(policy: Policy, run: Run) -> Verdict:
+    for denied in policy.denied:
+        if starts_with(run.command, denied.words):
+            return Verdict(Action.DENY, Rule(f"deny = {[' '.join(denied.words)]}", denied.source, firm=True))
+    if policy.mode == "unconfined":
+        return _allow("unconfined", "the mode")
+    if run.outside or policy.no_sandbox:
+        why = f"it would run outside the sandbox: {run.outside or policy.no_sandbox}"
+        if policy.mode == "plan" and run.outside:
+            return Verdict(Action.DENY, Rule(f"plan mode changes nothing, and {why}", "the mode"))
+        return Verdict(Action.ASK, Rule(why))
+    if policy.mode == "ask":
+        return Verdict(Action.ASK, Rule("ask mode asks before each command", "the mode"), f"running `{run.command}`")
+    return _allow("it runs in the sandbox")
+
+
+def _connect(policy: Policy, target: Connect) -> Verdict:
+    if target.host in policy.registries and target.port in (80, 443) and not target.private:
+        return _allow("it is a package registry")
+    # A bare name covers no private address: it could have been pointed at the user's own network.
+    listed = str(target) in policy.hosts or (target.host in policy.hosts and not _is_disguised(target))
+    kind = "a private address" if target.private else "a host"
+    missing = f'{target} is {kind} with no grant; [network] allow = ["{target}"] would give one'
+    return _send(policy, f"connecting to {target}" + " (private)" * target.private, listed, missing)
+
+
+def _is_disguised(target: Connect) -> bool:
+    is_address = ":" in target.host or target.host.replace(".", "").isdigit()
+    return target.private and not is_address and target.host != "localhost"
+
+
+def _send(policy: Policy, doing: str, standing: bool, missing: str) -> Verdict:
+    """Anything that could carry the workspace's data away."""
+    if policy.mode == "unconfined":
+        return _allow("unconfined", "the mode")
+    if policy.untrusted:
+        # The grant has another name now, so that only approvals given after the mark count.
+        why = f"standing grants lapsed when the session read untrusted text ({policy.untrusted})"
+        return Verdict(Action.ASK, Rule(f"{doing}: {why}" if standing else missing), f"{doing}, after untrusted text")
+    return _allow("it has a standing grant", "the config") if standing else Verdict(Action.ASK, Rule(missing), doing)
+
+
+def _allow(text: str, source: str = Rule.source) -> Verdict:
+    return Verdict(Action.ALLOW, Rule(text, source))

@@ -1,0 +1,120 @@
+"""Which paths are hidden and which are locked. The gate and the sandbox both ask here, so each rule is written once."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from pathlib import Path
+
+BUILT_IN = "Toprope's defaults"
+RULE_FILES = ("agents.md", "claude.md")  # compared in lower case; the first that a folder has counts
+
+_SECRET = re.compile(
+    r"(^|/)(\.env(\.(?!(.*\.)?(example|sample|template)$)[^/]+)?|id_(rsa|dsa|ecdsa|ed25519)(_sk)?"
+    r"|[^/]+\.(pem|key|p12|pfx|ppk|jks|keystore)|\.netrc|\.pypirc|\.git-credentials)$"
+    r"|(^|/)(\.ssh|\.aws|\.gnupg|\.kube)(/|$)"
+)
+_STEERING = re.compile(
+    r"(^|/)(\.toprope|\.agents|\.vscode|\.idea|\.zed|\.claude)(/|$)"
+    r"|(^|/)(agents\.md|claude\.md|\.mcp\.json|\.envrc|\.gitconfig|\.(bash|zsh)rc|\.(bash_|z)?profile|\.zshenv)$"
+    r"|(^|/)\.git/((modules/.+|worktrees/[^/]+)/)?(hooks(/|$)|(config|config\.worktree|commondir)$)"
+)
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A reason, and where it came from, so that the user knows what to change."""
+
+    text: str
+    source: str = BUILT_IN
+    firm: bool = False  # no answer to a prompt and no grant lifts it
+
+    def __str__(self) -> str:
+        return f"{self.text} ({self.source})"
+
+
+@dataclass(frozen=True)
+class Patterns:
+    """The `protect` or `hide` list of one rules file: gitignore patterns, relative to `folder`."""
+
+    folder: Path
+    patterns: tuple[str, ...]
+    source: str
+
+    @cached_property
+    def _matches(self) -> Callable[[str], bool]:
+        from pathspec import GitIgnoreSpec
+
+        return GitIgnoreSpec.from_lines(self.patterns).match_file
+
+    def cover(self, path: Path, is_dir: bool) -> bool:
+        """A folder is covered when whatever might be put in it would be."""
+        relative = within(path, self.folder)
+        if not relative:
+            return False
+        return self._matches(relative) or (is_dir and self._matches(f"{relative}/\x01"))
+
+
+@dataclass(frozen=True)
+class PathRules:
+    workspace: Path
+    protect: tuple[Patterns, ...] = ()
+    hide: tuple[Patterns, ...] = ()
+    readable: tuple[Path, ...] = ()  # [sandbox] read
+    writable: tuple[Path, ...] = ()  # [sandbox] write
+    own: tuple[Path, ...] = ()  # Toprope's config and state, which may lie inside the workspace
+
+    def hides(self, path: Path, is_dir: bool = False) -> Rule | None:
+        """Why the model may not see this path, if it may not."""
+        for rule in self.hide:
+            if rule.cover(path, is_dir):
+                return Rule(f"hide = {list(rule.patterns)}", rule.source, firm=True)
+        if self._is_own(path):
+            return Rule("Toprope's own config and state are private", firm=True)
+        relative = within(path, self.workspace)
+        if relative and _SECRET.search(relative.lower()) and not self._names(path, self.readable + self.writable):
+            is_environment = is_dir and path.name.lower().startswith(".env")  # a common name for a virtualenv
+            return None if is_environment else Rule("it looks like a secret")
+        return None
+
+    def locks(self, path: Path, is_dir: bool = False) -> Rule | None:
+        """Why the model may not change this path, if it may not. What is hidden is locked too."""
+        for rule in self.protect:
+            if rule.cover(path, is_dir):
+                return Rule(f"protect = {list(rule.patterns)}", rule.source, firm=True)
+        if hidden := self.hides(path, is_dir):
+            return hidden
+        relative = within(path, self.workspace)
+        if relative and _STEERING.search(relative.lower()) and not self._names(path, self.writable):
+            return Rule("it runs code later or steers the agent")
+        return None
+
+    def reaches(self, path: Path, *, write: bool) -> bool:
+        """Whether the path lies in the workspace or under a grant."""
+        roots = (self.workspace, *self.writable, *(() if write else self.readable))
+        return any(within(path, root) is not None for root in roots)
+
+    def _is_own(self, path: Path) -> bool:
+        # A worktree that Toprope keeps in its state folder is a workspace like any other.
+        return any(
+            within(path, folder) is not None and not (within(self.workspace, folder) and self._holds(path))
+            for folder in self.own
+        )
+
+    def _holds(self, path: Path) -> bool:
+        return within(path, self.workspace) is not None
+
+    def _names(self, path: Path, grants: tuple[Path, ...]) -> bool:
+        """A grant of the whole workspace, or of a folder above it, lifts nothing inside it."""
+        return any(within(path, grant) is not None and within(grant, self.workspace) for grant in grants)
+
+
+def within(path: Path, folder: Path) -> str | None:
+    """The path relative to the folder, with forward slashes: empty for the folder itself, None for one outside."""
+    text, prefix = path.as_posix() + "/", _prefix(folder)
+    return text[len(prefix) : -1] if text.startswith(prefix) else None
+
+
+@lru_cache(maxsize=256)
+def _prefix(folder: Path) -> str:
+    return folder.as_posix().rstrip("/") + "/"

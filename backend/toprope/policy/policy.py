@@ -1,0 +1,50 @@
+"""Everything that decides what a session may do at one moment."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from toprope.policy.paths import PathRules
+
+Mode = Literal["plan", "ask", "no-shell", "auto", "unconfined"]
+
+# Commands reach these with no prompt, even after untrusted text: without them no dependency can be installed.
+REGISTRIES = frozenset(
+    {
+        "pypi.org",
+        "files.pythonhosted.org",
+        "registry.npmjs.org",
+        "registry.yarnpkg.com",
+        "crates.io",
+        "index.crates.io",
+        "static.crates.io",
+        "proxy.golang.org",
+        "sum.golang.org",
+        "repo.maven.apache.org",
+        "repo1.maven.org",
+        "rubygems.org",
+        "index.rubygems.org",
+        "api.nuget.org",
+        "conda.anaconda.org",
+    }
+)
+
+
+@dataclass(frozen=True)
+class DeniedCommand:
+    words: tuple[str, ...]
+    source: str
+
+
+@dataclass(frozen=True)
+class Policy:
+    paths: PathRules
+    mode: Mode = "auto"
+    denied: tuple[DeniedCommand, ...] = ()
+    hosts: tuple[str, ...] = ()  # [network] allow
+    registries: frozenset[str] = REGISTRIES
+    env: tuple[str, ...] = ()  # [sandbox] env
+    host_ports: tuple[int, ...] = ()  # [sandbox] host_ports
+    approvals: frozenset[str] = frozenset()  # what the user allowed for the session, by `Verdict.grant`
+    untrusted: str | None = None  # the first untrusted text that the session read
+    trusted: bool = False  # whether the user has trusted this workspace
+    no_sandbox: str | None = None  # why commands cannot be confined on this machine

@@ -1,0 +1,1 @@
+"""Running commands inside the boundary that the policy draws."""

@@ -1,0 +1,1 @@
+"""The front ends: one method table, served over ACP and over LSP."""

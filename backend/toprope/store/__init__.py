@@ -1,0 +1,1 @@
+"""What Toprope keeps of a session: its event log."""

@@ -1,0 +1,107 @@
+"""What a tool is. A call is a validated input that can name its effects and then run."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from toprope.errors import TopropeError
+from toprope.models.messages import Image
+from toprope.policy.effects import Effect
+from toprope.policy.paths import within
+from toprope.policy.policy import Policy
+from toprope.record import Record
+
+if TYPE_CHECKING:
+    from toprope.edits.change import FileChange
+    from toprope.edits.files import Files
+    from toprope.sandbox.sandbox import Sandbox
+
+Kind = Literal["read", "edit", "delete", "move", "search", "execute", "think", "fetch", "other"]
+MAX_OUTPUT = 30_000  # characters of one result; each tool cuts its own in the way that serves the model best
+
+
+class PlanEntry(Record):
+    content: str
+    status: Literal["pending", "in_progress", "completed"]
+
+
+class TextDiff(Record):
+    """A change as people are shown it."""
+
+    path: str
+    old: str | None  # None for a new file
+    new: str
+    line: int = 1  # where the two texts begin in the file
+
+
+@dataclass(frozen=True)
+class Outcome:
+    text: str
+    is_error: bool = False
+    images: tuple[Image, ...] = ()
+    diffs: tuple[TextDiff, ...] = ()
+    changes: tuple[FileChange, ...] = ()  # the bytes that the call itself replaced, for the checkpoint
+    seen: Mapping[str, str] = field(default_factory=dict)  # absolute path -> digest of content that the model now knows
+    plan: tuple[PlanEntry, ...] | None = None
+    untrusted: str | None = None  # where the text came from, if from outside the workspace: a host or a server
+
+
+@dataclass(frozen=True)
+class Scene:
+    """What one call may use."""
+
+    workspace: Path
+    policy: Policy
+    files: Files
+    sandbox: Sandbox
+    seen: Mapping[str, str]  # every earlier `Outcome.seen` of this context
+    checks: Sequence[tuple[Path, str]]  # the project's checks, each with the folder to run it in
+    progress: Callable[[str], None]  # shows the newest output of a call that is still running
+    permit: Callable[[Effect], Awaitable[None]]  # gates an effect that appears in mid-call; raises if refused
+    delegate: Callable[[str], Awaitable[str]]  # runs a subagent, and returns its report
+    _resolved: dict[str, Path] = field(default_factory=dict)
+
+    def resolve(self, path: str) -> Path:
+        """Resolves a path once for the whole call, so that what runs is what the gate judged."""
+        if path not in self._resolved:
+            try:
+                self._resolved[path] = (self.workspace / Path(path).expanduser()).resolve()
+            except (OSError, RuntimeError, ValueError) as error:
+                raise TopropeError(f"{path!r} is not a usable path: {error}") from error
+        return self._resolved[path]
+
+    def name(self, path: Path) -> str:
+        """The path as people and the model like to read it."""
+        relative = within(path, self.workspace)
+        return str(path) if relative is None else relative or "."
+
+
+class Tool(BaseModel):
+    """The fields are the tool's input and the docstring is its description: the model reads both on every request."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+    name: ClassVar[str]
+    kind: ClassVar[Kind]
+    side_by_side: ClassVar[bool] = False  # it may run while neighbouring calls of that sort do
+
+    @abstractmethod
+    def title(self, scene: Scene) -> str:
+        """One line for the user."""
+
+    @abstractmethod
+    def effects(self, scene: Scene) -> Sequence[Effect]: ...
+
+    async def preview(self, scene: Scene) -> tuple[TextDiff, ...]:
+        """What the call would change, for the user to judge. It changes nothing, and raises where `run` would."""
+        return ()
+
+    @abstractmethod
+    async def run(self, scene: Scene) -> Outcome:
+        """Runs once the gate has passed every effect. A `TopropeError` or `OSError` becomes an error result."""

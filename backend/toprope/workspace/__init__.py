@@ -1,0 +1,1 @@
+"""Knowing a workspace's files, and looking at its repository safely."""
