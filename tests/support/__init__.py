@@ -1,0 +1,1 @@
+"""A scripted model, a scripted editor, and a scratch machine for them to meet on."""
