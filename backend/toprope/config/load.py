@@ -1,0 +1,87 @@
+"""Layering the config: flags over the environment, over the project's file, over the user's."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from toprope.config.folders import Folders
+from toprope.config.settings import Settings
+from toprope.config.text import find_named, parse_toml, read_text
+from toprope.config.trust import is_trusted
+
+Layer = dict[str, Any]  # part of a `Settings`, as TOML would give it
+_UNCONFINED = ("mode", "unconfined")
+_TIGHTER_MODES = {
+    "plan": (),
+    "ask": ("plan",),
+    "no-shell": ("plan",),
+    "auto": ("plan", "ask", "no-shell"),
+    "unconfined": ("plan", "ask", "no-shell", "auto"),
+}
+
+
+@dataclass(frozen=True)
+class Config:
+    settings: Settings
+    trusted: bool
+    project_text: str  # the project's file, which trust is bound to
+    project_servers: frozenset[str]  # the MCP servers that it names
+    notices: tuple[str, ...]
+
+
+def config_folders(folders: Folders, workspace: Path) -> tuple[Path, Path]:
+    return folders.config, workspace / ".toprope"
+
+
+def load_config(folders: Folders, workspace: Path, environ: Mapping[str, str], flags: Layer | None = None) -> Config:
+    user_file, project_file = (find_named(folder, "config.toml") for folder in config_folders(folders, workspace))
+    _, user = _read(user_file)
+    for name, layer in user.get("workspaces", {}).items():
+        if Path(name).expanduser().resolve() == workspace:
+            user = _merge(user, layer)
+    text, project = _read(project_file if project_file != user_file else None)
+    trusted = is_trusted(folders, workspace, text)
+    allowed = _grantable(project) if trusted else _tightening(project, Settings.model_validate(user))
+    notices = []
+    if ignored := [key for key in project if project[key] != allowed.get(key)]:
+        remedy = "Only your own config or a flag can do that." if trusted else "`toprope trust` shows what it asks for."
+        notices.append(f"{project_file} may only tighten, so these were ignored: {', '.join(ignored)}. {remedy}")
+    model = {"model": environ["TOPROPE_MODEL"]} if environ.get("TOPROPE_MODEL") else {}
+    servers = allowed.get("mcp", {})
+    user["mcp"] = {name: server for name, server in user.get("mcp", {}).items() if name not in servers}
+    settings = Settings.model_validate(_merge(_merge(_merge(user, allowed), model), flags or {}))
+    return Config(settings, trusted, text, frozenset(servers), tuple(notices))
+
+
+def _read(path: Path | None) -> tuple[str, Layer]:
+    if not path:
+        return "", {}
+    text = read_text(path)
+    return text, parse_toml(text, Settings, path).model_dump(exclude_unset=True)
+
+
+def _grantable(project: Layer) -> Layer:
+    return {key: value for key, value in project.items() if key != "workspaces" and (key, value) != _UNCONFINED}
+
+
+def _tightening(project: Layer, user: Settings) -> Layer:
+    kept: Layer = {}
+    if project.get("mode") in (user.mode, *_TIGHTER_MODES[user.mode]):
+        kept["mode"] = project["mode"]
+    if "limits" in project:
+        kept["limits"] = {key: min(value, getattr(user.limits, key)) for key, value in project["limits"].items()}
+    return kept
+
+
+def _merge(under: Layer, over: Layer) -> Layer:
+    """Tables merge, lists add up, and any other value replaces."""
+    merged = dict(under)
+    for key, value in over.items():
+        if isinstance(value, dict) and key in under:
+            merged[key] = _merge(under[key], value)
+        elif isinstance(value, tuple):
+            merged[key] = (*under.get(key, ()), *value)
+        else:
+            merged[key] = value
+    return merged

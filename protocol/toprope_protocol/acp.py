@@ -1,0 +1,204 @@
+"""The requests of ACP v1 that Toprope speaks, and their results."""
+
+from typing import Literal
+
+from pydantic import Field, JsonValue
+
+from toprope_protocol.base import AbsolutePath, Wire
+from toprope_protocol.content import ContentBlock
+from toprope_protocol.updates import ConfigOption, ToolCallFields
+
+PROTOCOL_VERSION = 1
+StopReason = Literal["end_turn", "max_tokens", "max_turn_requests", "refusal", "cancelled"]
+
+
+class FileCapabilities(Wire):
+    read_text_file: bool = False
+    write_text_file: bool = False
+
+
+class AuthCapabilities(Wire):
+    terminal: bool = False
+
+
+class ClientMeta(Wire):
+    echo: bool = Field(
+        default=False,
+        description="Send the user's own messages back as they are recorded, so that a live transcript equals a replayed one.",
+    )
+
+
+class ClientCapabilities(Wire):
+    fs: FileCapabilities | None = None
+    auth: AuthCapabilities | None = None
+    meta: ClientMeta | None = Field(default=None, alias="_meta")
+
+
+class InitializeRequest(Wire):
+    protocol_version: int
+    client_capabilities: ClientCapabilities | None = None
+
+
+class AuthMethod(Wire):
+    type: Literal["terminal"] | None = None
+    id: str
+    name: str
+    description: str
+    args: list[str] | None = None
+
+
+class Implementation(Wire):
+    name: str
+    title: str
+    version: str
+
+
+class InitializeResponse(Wire):
+    protocol_version: int = PROTOCOL_VERSION
+    agent_capabilities: dict[str, JsonValue]
+    auth_methods: list[AuthMethod]
+    agent_info: Implementation
+
+
+class AuthenticateRequest(Wire):
+    method_id: str
+
+
+class NamedValue(Wire):
+    name: str
+    value: str
+
+
+class McpServer(Wire):
+    """Has either a `command` or a `url`."""
+
+    name: str
+    command: str | None = None
+    args: list[str] = []
+    env: list[NamedValue] = []
+    url: str | None = None
+    headers: list[NamedValue] = []
+
+
+class SessionRequest(Wire):
+    session_id: str
+
+
+class NewSessionRequest(Wire):
+    cwd: AbsolutePath
+    mcp_servers: list[McpServer] = []
+
+
+class OpenSessionRequest(NewSessionRequest):
+    session_id: str
+
+
+class Mode(Wire):
+    id: str
+    name: str
+    description: str
+
+
+class Modes(Wire):
+    current_mode_id: str
+    available_modes: list[Mode]
+
+
+class OpenSessionResponse(Wire):
+    modes: Modes
+    config_options: list[ConfigOption]
+
+
+class NewSessionResponse(OpenSessionResponse):
+    session_id: str
+
+
+class ListSessionsRequest(Wire):
+    cwd: AbsolutePath | None = None
+    cursor: str | None = None
+
+
+class SessionMeta(Wire):
+    cost_usd: float
+
+
+class SessionInfo(Wire):
+    session_id: str
+    cwd: str
+    title: str
+    updated_at: str
+    meta: SessionMeta | None = Field(default=None, alias="_meta")
+
+
+class ListSessionsResponse(Wire):
+    sessions: list[SessionInfo]
+    next_cursor: str | None = None
+
+
+class SetModeRequest(SessionRequest):
+    mode_id: str
+
+
+class SetConfigRequest(SessionRequest):
+    config_id: str
+    value: str
+
+
+class SetConfigResponse(Wire):
+    config_options: list[ConfigOption]
+
+
+class PromptRequest(SessionRequest):
+    prompt: list[ContentBlock]
+
+
+class PromptMeta(Wire):
+    checks_passed: bool = Field(description="The true result of the project's checks, where they ran in this turn.")
+
+
+class PromptResponse(Wire):
+    stop_reason: StopReason
+    meta: PromptMeta | None = Field(default=None, alias="_meta")
+
+
+class PermissionOption(Wire):
+    option_id: str
+    name: str
+    kind: Literal["allow_once", "allow_always", "reject_once"]
+
+
+class PermissionMeta(Wire):
+    rule: str = Field(description="Why it asks.")
+    source: str = Field(description="Where that rule came from.")
+
+
+class PermissionRequest(SessionRequest):
+    tool_call: ToolCallFields
+    options: list[PermissionOption]
+    meta: PermissionMeta | None = Field(default=None, alias="_meta")
+
+
+class PermissionOutcome(Wire):
+    outcome: str
+    option_id: str | None = None
+
+
+class AnswerMeta(Wire):
+    remark: str | None = Field(default=None, description="What the user wants the model to do instead.")
+
+
+class PermissionResponse(Wire):
+    outcome: PermissionOutcome
+    meta: AnswerMeta | None = Field(default=None, alias="_meta")
+
+
+class ReadFileRequest(SessionRequest):
+    path: str
+
+
+class ReadFileResponse(Wire):
+    content: str
+
+
+class WriteFileRequest(ReadFileRequest):
+    content: str
