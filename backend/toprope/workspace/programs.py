@@ -1,0 +1,19 @@
+"""Finds programs on PATH, without ever picking one that a workspace supplies."""
+
+import os
+import shutil
+from pathlib import Path
+
+
+def find_program(name: str, workspace: Path) -> str | None:
+    """The first match that neither lies in the workspace nor is a link into it."""
+    inside = workspace.resolve()
+    for folder in map(Path, os.get_exec_path()):
+        # A relative entry means the working folder, which is the workspace.
+        found = shutil.which(folder / name) if folder.is_absolute() else None
+        if not found:
+            continue
+        places = (Path(found), Path(found).parent.resolve(), Path(found).resolve())
+        if not any(place.is_relative_to(inside) for place in places):
+            return str(found)
+    return None
