@@ -1,0 +1,65 @@
+"""API keys: from the environment, else from the system keyring."""
+
+from collections.abc import Mapping
+
+from toprope.errors import AuthError, SetupError
+
+VARIABLES = {"anthropic": "ANTHROPIC_API_KEY", "openai": "OPENAI_API_KEY", "openrouter": "OPENROUTER_API_KEY"}
+SERVICE = "toprope"
+
+
+def find_key(provider: str, environ: Mapping[str, str]) -> str | None:
+    """May block: a keyring can ask the user to unlock it."""
+    return environ.get(VARIABLES[provider], "").strip() or _stored_key(provider)
+
+
+def require_key(provider: str, environ: Mapping[str, str]) -> str:
+    key = find_key(provider, environ)
+    if not key:
+        raise AuthError(f"There is no API key for {provider}. {how_to_give_key(provider)}")
+    if not is_well_formed(key):
+        raise AuthError(f"The {provider} key holds characters that no API key has. {how_to_give_key(provider)}")
+    return key
+
+
+def how_to_give_key(provider: str) -> str:
+    login = "toprope login" if provider == "anthropic" else f"toprope login {provider}"
+    return f"Set {VARIABLES[provider]}, or leave it unset and run `{login}`."
+
+
+def is_well_formed(key: str) -> bool:
+    return bool(key) and key.isascii() and key.isprintable() and " " not in key
+
+
+def require_keyring(provider: str) -> None:
+    import keyring
+
+    try:
+        usable = keyring.get_keyring().priority > 0
+    except Exception:  # a misconfigured backend raises whatever its import does
+        usable = False
+    if not usable:
+        raise SetupError(
+            f"This system has no keyring to keep a key in. Set {VARIABLES[provider]} in the environment instead."
+        )
+
+
+def store_key(provider: str, key: str) -> None:
+    import keyring
+
+    try:
+        keyring.set_password(SERVICE, provider, key)
+    except Exception as error:  # backends let their platform's own errors through
+        reason = str(error).replace(key, "[key]") or type(error).__name__
+        raise SetupError(
+            f"The keyring did not take the key: {reason}. Unlock it, or set {VARIABLES[provider]} instead."
+        ) from None
+
+
+def _stored_key(provider: str) -> str | None:
+    import keyring
+
+    try:
+        return keyring.get_password(SERVICE, provider)
+    except Exception:  # a missing, locked or broken keyring holds no key; `toprope login` says which
+        return None

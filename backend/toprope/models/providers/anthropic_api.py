@@ -1,0 +1,89 @@
+"""Anthropic's own API, or a gateway that speaks it."""
+
+import asyncio
+from dataclasses import replace
+from urllib.parse import quote
+
+import anthropic
+import httpx2
+from pydantic import Field
+
+from toprope.config.keys import how_to_give_key
+from toprope.models.providers import transport
+from toprope.models.providers.claude import Claude, known_facts
+from toprope.models.served import Connection, Setup
+from toprope.models.wire.claude_request import Abilities
+from toprope.models.wire.draft import Payload
+from toprope.models.wire.encoding import EFFORTS
+from toprope.models.wire.failures import Server
+
+MAX_OUTPUT = 64_000  # bounds what one runaway reply can add to the cost
+
+
+class _Support(Payload):
+    supported: bool = False
+
+
+class _Thinking(Payload):
+    types: dict[str, _Support | None] = Field(default_factory=dict)
+
+
+class _Capabilities(Payload):
+    thinking: _Thinking | None = None
+    effort: dict[str, _Support | bool | None] | None = None
+    image_input: _Support | None = None
+
+
+class _Description(Payload):
+    max_input_tokens: int = Field(default=0, ge=0)
+    max_tokens: int = Field(default=0, ge=0)
+    capabilities: _Capabilities = Field(default_factory=_Capabilities)
+
+
+async def connect(setup: Setup) -> Connection:
+    model = setup.choice.model
+    url = setup.choice.environ.get("ANTHROPIC_BASE_URL") or "https://api.anthropic.com"
+    url = transport.checked_url(url, "ANTHROPIC_BASE_URL")
+    client = await asyncio.to_thread(_client, url, setup.key)
+    setup.cleanup.push_async_callback(client.close)
+    (abilities, tariff), described = await asyncio.gather(
+        asyncio.to_thread(known_facts, model), _describe(client, model)
+    )
+    if described:
+        abilities = _corrected(abilities, described)
+    server = Server(url, model, how_to_give_key("anthropic"), "Check the network and ANTHROPIC_BASE_URL.", setup.key)
+    claude = Claude(client, server, "/v1/messages", {"model": model, "stream": True}, abilities)
+    return Connection(claude.reply, abilities.window, tariff)
+
+
+def _client(url: str, key: str | None) -> anthropic.AsyncAnthropic:
+    http = transport.http_client(url)
+    return anthropic.AsyncAnthropic(api_key=key, base_url=url, http_client=http, max_retries=0, open_telemetry=False)
+
+
+async def _describe(client: anthropic.AsyncAnthropic, model: str) -> _Description | None:
+    """Also opens the connection, and pays for all that the SDK leaves to its first request."""
+    try:
+        async with asyncio.timeout(transport.QUESTION_SECONDS):
+            response = await client.get(f"/v1/models/{quote(model, safe='')}", cast_to=httpx2.Response)
+    except (anthropic.APIError, TimeoutError):
+        return None  # if the fault is more than a missing Models API, the first request will say so
+    return transport.parsed(response, _Description)
+
+
+def _corrected(known: Abilities, described: _Description) -> Abilities:
+    can = described.capabilities
+    known = replace(
+        known,
+        window=described.max_input_tokens or known.window,
+        max_output=min(described.max_tokens or known.max_output, MAX_OUTPUT),
+    )
+    if can.thinking:
+        known = replace(known, thinks=_is_supported(can.thinking.types.get("adaptive")))
+    if can.effort is not None:
+        known = replace(known, efforts=tuple(level for level in EFFORTS if _is_supported(can.effort.get(level))))
+    return replace(known, sees_images=can.image_input.supported) if can.image_input else known
+
+
+def _is_supported(entry: _Support | bool | None) -> bool:
+    return isinstance(entry, _Support) and entry.supported

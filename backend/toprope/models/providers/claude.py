@@ -1,0 +1,66 @@
+"""Requests through the anthropic SDK, wherever Claude is hosted."""
+
+import json
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import anthropic
+import httpx2
+from pydantic import ValidationError
+
+from toprope.models import prices
+from toprope.models.base import Delta, Reply, Request
+from toprope.models.wire.claude_reply import ClaudeDraft
+from toprope.models.wire.claude_request import Abilities, encode_request
+from toprope.models.wire.draft import BrokenStream
+from toprope.models.wire.encoding import EFFORTS
+from toprope.models.wire.failures import Server
+
+
+@dataclass(frozen=True)
+class Claude:
+    client: anthropic.AsyncAnthropic | anthropic.AsyncAnthropicBedrock | anthropic.AsyncAnthropicVertex
+    server: Server
+    path: str
+    address: Mapping[str, object]
+    abilities: Abilities
+
+    async def reply(self, request: Request, on_delta: Callable[[Delta], None]) -> Reply:
+        """Reads raw events, because the SDK's helper passes off a cut call as a whole one."""
+        draft = ClaudeDraft(request, on_delta, self.abilities.max_output)
+        body = encode_request(request, self.abilities, self.address)
+        try:
+            stream = await self.client.post(
+                self.path, cast_to=object, content=body, stream=True, stream_cls=anthropic.AsyncStream[object]
+            )
+            async with stream:
+                if (kind := stream.response.headers.get("content-type", "")).startswith(
+                    ("text/html", "application/json")
+                ):
+                    raise self.server.does_not_stream(kind)
+                async for event in stream:
+                    draft.add(event)
+            return draft.finish()
+        except anthropic.APIStatusError as error:
+            raise self.server.refused(error.status_code, error.body, error.response.headers, draft.usage) from None
+        except (anthropic.APIConnectionError, httpx2.HTTPError) as error:
+            raise self.server.lost(error, draft.usage) from None
+        except BrokenStream as error:
+            raise self.server.broke(str(error), draft.usage) from None
+        except (json.JSONDecodeError, UnicodeDecodeError, ValidationError, RecursionError):
+            raise self.server.broke("it holds an event that cannot be read", draft.usage) from None
+
+
+def known_facts(model: str) -> tuple[Abilities, prices.Tariff]:
+    """What the name tells, for gateways and clouds that have no Models API. May block."""
+    named = re.search(r"claude-([a-z]+)-(\d+)(?:[-.](\d{1,2})\b)?", model)
+    if not named:
+        listing = prices.look_up(model, None)
+        return Abilities(listing.window or 200_000, 8192, thinks=False, efforts=()), listing.tariff
+    listing = prices.look_up(named[0].replace(".", "-"), "anthropic")
+    version = (int(named[2]), int(named[3] or 0))
+    if version < (4, 6):
+        return Abilities(listing.window or 200_000, 32_000, thinks=False, efforts=()), listing.tariff
+    efforts = EFFORTS if version >= (5, 0) else ("low", "medium", "high")
+    return Abilities(listing.window or 200_000, 64_000, thinks=True, efforts=efforts), listing.tariff

@@ -1,0 +1,57 @@
+"""The HTTP settings that every provider shares."""
+
+import importlib
+import ssl
+from typing import TypeVar
+
+import httpx2
+from pydantic import ValidationError
+
+from toprope.errors import SetupError
+from toprope.models.wire.draft import Payload
+
+HOSTED = httpx2.Timeout(300, connect=10)  # the first figure is the silence after which a reply counts as stalled
+LOCAL = httpx2.Timeout(1800, connect=5)  # a CPU can take this long over a prompt before its first token
+QUESTION_SECONDS = 3  # for what a server says of its models, which we can do without
+
+P = TypeVar("P", bound=Payload)
+
+# httpx2 would import this on the event loop, during the first request.
+importlib.import_module("anyio._backends._asyncio")
+
+
+def checked_url(url: str, variable: str) -> str:
+    try:
+        parsed = httpx2.URL(url.strip())
+        if parsed.scheme in ("http", "https") and parsed.host and (parsed.port or 0) < 65536:
+            return str(parsed).rstrip("/")
+    except (httpx2.InvalidURL, UnicodeError):
+        pass
+    raise SetupError(f"{variable} is not an address. Give it as http://HOST:PORT or https://HOST, or unset it.")
+
+
+def is_loopback(url: str) -> bool:
+    return httpx2.URL(url).host in ("localhost", "127.0.0.1", "::1")
+
+
+def http_client(url: str) -> httpx2.AsyncClient:
+    """Blocks: loading the system's certificates takes tens of milliseconds, which plain HTTP is spared."""
+    try:
+        return httpx2.AsyncClient(
+            verify=httpx2.create_ssl_context() if url.startswith("https:") else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
+            # The default of five seconds would cost a new handshake after most commands and every prompt.
+            limits=httpx2.Limits(max_connections=None, max_keepalive_connections=32, keepalive_expiry=120),
+            timeout=LOCAL if is_loopback(url) else HOSTED,
+            trust_env=not is_loopback(url),  # a proxy's loopback is not ours
+        )
+    except (OSError, ValueError, ImportError, httpx2.InvalidURL) as error:
+        raise SetupError(
+            f"HTTP could not be set up ({type(error).__name__}). Check SSL_CERT_FILE, HTTPS_PROXY and ALL_PROXY."
+        ) from error
+
+
+def parsed(response: httpx2.Response, shape: type[P]) -> P | None:
+    try:
+        return shape.model_validate_json(response.content) if response.is_success else None
+    except ValidationError:
+        return None

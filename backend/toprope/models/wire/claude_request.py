@@ -1,0 +1,103 @@
+"""A request in the format of Anthropic's Messages API."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from toprope.models.base import Request
+from toprope.models.messages import Block, Image, Message, Text, Thinking, ToolCall, ToolResult
+from toprope.models.wire.encoding import (
+    CHAT_SIGNATURE,
+    NO_IMAGE,
+    NO_OUTPUT,
+    encode_items,
+    identifier,
+    nearest_effort,
+    once,
+    with_messages,
+)
+
+_OPEN = {"user": b',{"role":"user","content":[', "assistant": b',{"role":"assistant","content":['}
+
+
+@dataclass(frozen=True)
+class Abilities:
+    window: int
+    max_output: int
+    thinks: bool  # adaptively
+    efforts: tuple[str, ...]
+    sees_images: bool = True
+
+
+def encode_request(request: Request, abilities: Abilities, address: Mapping[str, object]) -> bytes:
+    """`address` holds the fields that differ between Anthropic and the clouds, such as `model`."""
+    fields = {**address, "max_tokens": abilities.max_output}
+    if abilities.thinks:
+        fields["thinking"] = {"type": "adaptive", "display": "summarized"}
+    if effort := nearest_effort(request.effort, abilities.efforts):
+        fields["output_config"] = {"effort": effort}
+    if request.tools and not request.is_step:
+        fields["tool_choice"] = {"type": "none"}
+    if request.system.strip():
+        fields["system"] = [{"type": "text", "text": request.system, "cache_control": {"type": "ephemeral"}}]
+    tools = encode_items(
+        {"name": tool.name, "description": tool.description, "input_schema": tool.input_schema}
+        for tool in request.tools
+    )
+    return with_messages(fields, tools, _messages(request.messages, abilities.sees_images))
+
+
+def _messages(messages: Sequence[Message], sees_images: bool) -> list[bytes]:
+    form, build = "claude" if sees_images else "claude.blind", partial(_content, sees_images=sees_images)
+    fragments: list[bytes] = []
+    user_ends: list[int] = []
+    role = None
+    for message in messages:
+        if not (content := once(message, form, build)):
+            continue
+        if message.role == role:
+            fragments[-1] = b","
+            if role == "user":
+                user_ends.pop()
+        else:
+            role = message.role
+            fragments.append(_OPEN[role])
+        if role == "user":
+            user_ends.append(len(fragments))
+        fragments += (content, b"]}")
+    # The last marker writes the cache. The one before reads it: the API looks back only 20 blocks by itself.
+    for end in user_ends[-2:]:
+        fragments[end] = fragments[end][:-1] + b',"cache_control":{"type":"ephemeral"}}'
+    return fragments
+
+
+def _content(message: Message, sees_images: bool) -> Iterable[object]:
+    blocks = list(_blocks(message.blocks, sees_images))
+    says_something = any(block["type"] not in ("thinking", "redacted_thinking") for block in blocks)
+    return blocks if says_something else []
+
+
+def _blocks(blocks: Iterable[Block], sees_images: bool) -> Iterator[dict[str, object]]:
+    for block in blocks:
+        match block:
+            case Text() if block.text.strip():
+                yield {"type": "text", "text": block.text}
+            case Image() if sees_images:
+                source = {"type": "base64", "media_type": block.media_type, "data": block.data}
+                yield {"type": "image", "source": source}
+            case Image():
+                yield {"type": "text", "text": NO_IMAGE}
+            case Thinking(redacted=True):
+                yield {"type": "redacted_thinking", "data": block.signature}
+            case Thinking() if block.signature and not block.signature.startswith(CHAT_SIGNATURE):
+                yield {"type": "thinking", "thinking": block.text, "signature": block.signature}
+            case ToolCall():
+                name = identifier(block.name, 128)
+                yield {"type": "tool_use", "id": identifier(block.id, 128), "name": name, "input": block.input}
+            case ToolResult():
+                yield {
+                    "type": "tool_result",
+                    "tool_use_id": identifier(block.call_id, 128),
+                    "content": list(_blocks(block.content, sees_images)) or NO_OUTPUT,
+                    **({"is_error": True} if block.is_error else {}),
+                }

@@ -1,0 +1,114 @@
+"""From whatever went wrong with a request to one of our errors, in one line that never holds the key."""
+
+import json
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import httpx2
+
+from toprope.errors import AuthError, SetupError, TopropeError
+from toprope.models.base import ContextOverflowError, StaleThinkingError, TransientError, UnreachableError
+from toprope.models.messages import Usage
+from toprope.record import storable
+
+_OVERFLOW = re.compile(
+    r"(prompt|input) is too long|exceed_context_size_error|context_length_exceeded|maximum context length"
+    r"|exceeds? (the )?(available )?context (size|window|limit)",
+    re.IGNORECASE,
+)
+_WINDOW = re.compile(r'(?:tokens > |"n_ctx": |maximum context length is |configured limit of )(\d{3,9})\b')
+_STALE = re.compile(
+    r"bound to a different conversation|invalid .?signature|thinking.? blocks .* cannot be modified", re.I
+)
+_SPENT = re.compile(r"spend_limit_reached|insufficient_quota|billing_error")
+# An error in mid-stream comes under status 200, so its type has to stand for the status.
+_STATUS_OF_TYPE = {
+    "invalid_request_error": 400,
+    "validationException": 400,
+    "authentication_error": 401,
+    "permission_error": 403,
+    "not_found_error": 404,
+}
+
+
+@dataclass(frozen=True)
+class Server:
+    """What an error message needs to know of the other end."""
+
+    url: str
+    model: str
+    mend_key: str  # a sentence: what to do about a refused key
+    mend_address: str  # and about an address at which nothing answers
+    key: str | None = field(default=None, repr=False)
+
+    @property
+    def host(self) -> str:
+        return httpx2.URL(self.url).netloc.decode()
+
+    def refused(self, status: int, body: object, headers: Mapping[str, str], usage: Usage) -> TopropeError:
+        whole, said = json.dumps(body, default=str), self._quote(_message_in(body))
+        what = (
+            f"{self.host} answered {status} ({said})" if status >= 300 else f"{self.host} failed in mid-reply ({said})"
+        )
+        if status < 300:
+            status = next((code for kind, code in _STATUS_OF_TYPE.items() if f'"{kind}"' in whole), 500)
+        if status == 413 or (status != 429 and _OVERFLOW.search(whole)):
+            window = _WINDOW.search(whole)
+            return ContextOverflowError(
+                f"The conversation is too long for {self.model}: {what}.", window=int(window[1]) if window else None
+            )
+        if status == 400 and _STALE.search(whole):
+            return StaleThinkingError(f"{what}.")
+        if status == 401:
+            return AuthError(f"The key was refused: {what}. {self.mend_key}")
+        if status == 402 or _SPENT.search(whole):
+            return TopropeError(f"{what}. Add credit or raise the account's spending limit, then try again.")
+        if status == 403:
+            return AuthError(f"{what}. Check that this account may use {self.model}. {self.mend_key}")
+        if status == 404:
+            return SetupError(f"{what}. Check the model's name, {self.model}. {self.mend_address}")
+        if status in (408, 409, 429) or (status >= 500 and status != 501):
+            return TransientError(f"{what}.", wait=_wait(headers), usage=usage)
+        return TopropeError(f"{what}. Sending it again would not help: try another model or a new session.")
+
+    def lost(self, error: BaseException, usage: Usage) -> TopropeError:
+        """`error` is the HTTP library's, or an SDK's wrapper of it."""
+        cause = error if isinstance(error, httpx2.HTTPError) else error.__cause__ or error
+        said = self._quote(str(cause) or type(cause).__name__)
+        if isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError):
+            return UnreachableError(f"Could not connect to {self.host} ({said}). {self.mend_address}")
+        if isinstance(cause, httpx2.TimeoutException):
+            return TransientError(f"{self.host} stopped answering.", usage=usage)
+        return TransientError(f"The connection to {self.host} was lost ({said}).", usage=usage)
+
+    def broke(self, why: str, usage: Usage) -> TopropeError:
+        return TransientError(f"The reply from {self.host} is not usable: {why}.", usage=usage)
+
+    def does_not_stream(self, content_type: str) -> TopropeError:
+        said = self._quote(content_type)
+        return SetupError(f"{self.host} answered with {said}, not with a model's stream. {self.mend_address}")
+
+    def _quote(self, text: str) -> str:
+        if self.key:
+            text = text.replace(self.key, "[key]")
+        line = " ".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", storable(text[:2000])).split()).rstrip(".")
+        return line if len(line) <= 400 else line[:400] + "…"
+
+
+def _message_in(body: object) -> str:
+    match body:
+        case {"error": inner} | {"message": inner} | {"Message": inner} | {"detail": inner} | [inner] if inner:
+            return _message_in(inner)
+        case str() if title := re.search(r"<title>([^<]*)</title>", body[:5000], re.IGNORECASE):
+            return title[1]
+    return str(body or "no reason given")
+
+
+def _wait(headers: Mapping[str, str]) -> float | None:
+    try:
+        seconds = float(headers.get("retry-after", ""))
+    except ValueError:
+        return None
+    return seconds if 0 <= seconds < math.inf else None
