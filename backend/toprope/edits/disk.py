@@ -1,0 +1,189 @@
+"""File operations that follow no link. Paths arrive resolved, so a link in one was put there after the gate's check."""
+
+import errno
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+from toprope.errors import TopropeError
+
+_HAS_DIR_FD = os.open in os.supports_dir_fd
+_PLAIN = sum(getattr(os, flag, 0) for flag in ("O_NOFOLLOW", "O_NONBLOCK", "O_NOCTTY", "O_BINARY"))
+_FOLDER = getattr(os, "O_DIRECTORY", 0) | getattr(os, "O_NOFOLLOW", 0)
+_PASSAGE = _FOLDER | getattr(os, "O_PATH", 0)  # needs no right to list the folder
+
+
+@dataclass(frozen=True)
+class Folder:
+    """An open folder. Its methods take bare names."""
+
+    path: Path
+    fd: int | None  # None on Windows, which has only paths
+
+    def stat(self, name: str) -> os.stat_result | None:
+        try:
+            return os.stat(self._at(name), dir_fd=self.fd, follow_symlinks=False)
+        except FileNotFoundError:
+            return None
+
+    def open(self, name: str, *, update: bool = False) -> BinaryIO:
+        """Opens a regular file. Anything else is refused unopened: a device may act on being opened."""
+        _require_file(self.path / name, os.stat(self._at(name), dir_fd=self.fd, follow_symlinks=False))
+        fd = os.open(self._at(name), (os.O_RDWR if update else os.O_RDONLY) | _PLAIN, dir_fd=self.fd)
+        try:
+            _require_file(self.path / name, os.fstat(fd))
+        except BaseException:
+            os.close(fd)
+            raise
+        return os.fdopen(fd, "r+b" if update else "rb")
+
+    def read(self, name: str) -> bytes | None:
+        try:
+            with self.open(name) as file:
+                return file.read()
+        except FileNotFoundError:
+            return None
+
+    def create(self, name: str, data: bytes, like: str | None = None) -> None:
+        """Writes a new file durably, with the owner, mode and extended attributes of `like`."""
+        flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL | _PLAIN
+        fd = os.open(self._at(name), flags, 0o600 if like else 0o666, dir_fd=self.fd)
+        try:
+            write_all(fd, data)
+            if like:
+                with self.open(like) as model:
+                    _copy_attributes(model.fileno(), fd)
+            os.fsync(fd)
+        finally:
+            os.close(fd)
+
+    def overwrite(self, name: str, data: bytes) -> None:
+        with self.open(name, update=True) as file:
+            write_all(file.fileno(), data)
+            os.ftruncate(file.fileno(), len(data))
+            os.fsync(file.fileno())
+
+    def rename(self, name: str, to: str) -> None:
+        os.replace(self._at(name), self._at(to), src_dir_fd=self.fd, dst_dir_fd=self.fd)
+
+    def link(self, name: str, to: str) -> None:
+        os.link(self._at(name), self._at(to), src_dir_fd=self.fd, dst_dir_fd=self.fd, follow_symlinks=False)
+
+    def remove(self, name: str) -> None:
+        if self.stat(name):  # a read-only file system refuses to unlink even what is not there
+            os.unlink(self._at(name), dir_fd=self.fd)
+
+    def make_folder(self, name: str) -> None:
+        with suppress(FileExistsError):
+            os.mkdir(self._at(name), dir_fd=self.fd)
+
+    def remove_folder(self, name: str) -> None:
+        os.rmdir(self._at(name), dir_fd=self.fd)
+
+    def entries(self) -> list[tuple[str, bool]]:
+        """Each name, and whether it is a folder."""
+        with self._reopened() as fd, os.scandir(self.path if fd is None else fd) as found:
+            return [(entry.name, entry.is_dir(follow_symlinks=False)) for entry in found]
+
+    def sync(self) -> None:
+        """Makes renames durable, on the file systems that can."""
+        with suppress(OSError), self._reopened() as fd:
+            if fd is not None:
+                os.fsync(fd)
+
+    @contextmanager
+    def _reopened(self) -> Iterator[int | None]:
+        fd = None if self.fd is None else os.open(".", _FOLDER, dir_fd=self.fd)
+        try:
+            yield fd
+        finally:
+            if fd is not None:
+                os.close(fd)
+
+    def _at(self, name: str) -> str:
+        return str(self.path / name) if self.fd is None else name
+
+
+@contextmanager
+def enter(path: Path) -> Iterator[Folder]:
+    if not _HAS_DIR_FD:
+        if path.resolve(strict=True) != path:
+            raise _became_link(path)
+        yield Folder(path, None)
+        return
+    fd = os.open(path.anchor, _PASSAGE)
+    try:
+        for depth, part in enumerate(path.parts[1:], start=2):
+            try:
+                outer, fd = fd, os.open(part, _PASSAGE, dir_fd=fd)
+            except OSError as error:
+                if error.errno not in (errno.ELOOP, errno.ENOTDIR):
+                    raise
+                here = Path(*path.parts[:depth])
+                if here.is_symlink():
+                    raise _became_link(here) from error
+                raise TopropeError(f"{here} is a file, so nothing can lie inside it. Check the path.") from error
+            os.close(outer)
+        yield Folder(path, fd)
+    finally:
+        os.close(fd)
+
+
+def status(path: Path) -> os.stat_result | None:
+    with suppress(FileNotFoundError), enter(path.parent) as folder:
+        return folder.stat(path.name or ".")
+    return None
+
+
+def open_file(path: Path) -> BinaryIO:
+    with enter(path.parent) as folder:
+        return folder.open(path.name or ".")
+
+
+def read(path: Path) -> bytes | None:
+    with suppress(FileNotFoundError), open_file(path) as file:
+        return file.read()
+    return None
+
+
+def write_all(fd: int, data: bytes) -> None:
+    rest = memoryview(data)
+    while rest:
+        rest = rest[os.write(fd, rest) :]
+
+
+def _copy_attributes(source: int, target: int) -> None:
+    if os.name != "posix":
+        return
+    old, new = os.fstat(source), os.fstat(target)
+    if (old.st_uid, old.st_gid) != (new.st_uid, new.st_gid):
+        with suppress(PermissionError):  # any member may keep the group, but only root the owner
+            os.fchown(target, -1, old.st_gid)
+            os.fchown(target, old.st_uid, -1)
+    if old.st_mode != new.st_mode:
+        os.fchmod(target, stat.S_IMODE(old.st_mode))
+    if hasattr(os, "listxattr"):
+        try:
+            for name in os.listxattr(source):
+                with suppress(PermissionError):
+                    os.setxattr(target, name, os.getxattr(source, name))
+        except OSError as error:
+            if error.errno != errno.ENOTSUP:
+                raise
+
+
+def _require_file(path: Path, found: os.stat_result) -> None:
+    if stat.S_ISLNK(found.st_mode):
+        raise _became_link(path)
+    if stat.S_ISDIR(found.st_mode):
+        raise TopropeError(f"{path} is a folder. Name a file in it.")
+    if not stat.S_ISREG(found.st_mode):
+        raise TopropeError(f"{path} is a pipe, socket or device, not a regular file. Use a command for it.")
+
+
+def _became_link(path: Path) -> TopropeError:
+    return TopropeError(f"{path} became a symbolic link after it was checked. Try again once nothing is changing it.")

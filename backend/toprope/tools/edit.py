@@ -1,0 +1,110 @@
+"""The `edit` tool: search-and-replace blocks, applied to every file or to none."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import ClassVar
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from toprope.edits import notebook
+from toprope.edits.document import Document, Revision, digest
+from toprope.edits.match import NoMatchError, Replaced, replace_block
+from toprope.errors import TopropeError
+from toprope.policy.effects import Effect, Read, Write
+from toprope.tools import revising
+from toprope.tools.base import Kind, Outcome, Scene, TextDiff, Tool
+from toprope.tools.revising import Proposal
+
+
+class Block(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+    path: str
+    search: str = Field(description="Text copied from the file, without line numbers; just enough to be unique")
+    replace: str
+    all: bool = Field(default=False, description="Replace every match")
+
+
+class EditTool(Tool):
+    """Replace text in existing files. Blocks apply in order, to all files or none: send related changes together."""
+
+    name: ClassVar[str] = "edit"
+    kind: ClassVar[Kind] = "edit"
+
+    edits: list[Block] = Field(min_length=1)
+
+    def title(self, scene: Scene) -> str:
+        names = [scene.name(path) for path in self._by_file(scene)]
+        return f"Edit {', '.join(names[:3])}" + (f" and {len(names) - 3} more" if len(names) > 3 else "")
+
+    def effects(self, scene: Scene) -> Sequence[Effect]:
+        # A refusal quotes the file, so an edit is a read too.
+        return [effect for path in self._by_file(scene) for effect in (Write(path), Read(path))]
+
+    async def preview(self, scene: Scene) -> tuple[TextDiff, ...]:
+        proposals, _ = await self._propose(scene)
+        return revising.diffs(scene, proposals)
+
+    async def run(self, scene: Scene) -> Outcome:
+        return await revising.save(scene, *await self._propose(scene))
+
+    def _by_file(self, scene: Scene) -> dict[Path, list[tuple[int, Block]]]:
+        files: dict[Path, list[tuple[int, Block]]] = {}
+        for number, block in enumerate(self.edits, start=1):
+            files.setdefault(scene.resolve(block.path), []).append((number, block))
+        return files
+
+    async def _propose(self, scene: Scene) -> tuple[list[Proposal], list[str]]:
+        proposals: list[Proposal] = []
+        problems: list[str] = []
+        for path, blocks in _joining_hard_links(self._by_file(scene)).items():
+            try:
+                proposals.append(_apply(scene, await scene.files.load(path), blocks))
+            except TopropeError as error:
+                problems += error.args
+        return proposals, revising.vet(scene, proposals, problems)
+
+
+def _joining_hard_links(files: dict[Path, list[tuple[int, Block]]]) -> dict[Path, list[tuple[int, Block]]]:
+    """Two names of one file must share one text, or the second change would undo the first."""
+    joined: dict[Path, list[tuple[int, Block]]] = {}
+    first_names: dict[tuple[int, int], Path] = {}
+    for path, blocks in files.items():
+        if len(files) > 1 and path.is_file() and (found := path.stat()).st_nlink > 1:
+            path = first_names.setdefault((found.st_dev, found.st_ino), path)
+        joined[path] = sorted([*joined.get(path, ()), *blocks], key=lambda numbered: numbered[0])
+    return joined
+
+
+def _apply(scene: Scene, document: Document, blocks: list[tuple[int, Block]]) -> Proposal:
+    """Raises an error with one argument for each bad block."""
+    name, text = scene.name(document.path), document.text
+    if text is None:
+        raise TopropeError(f"{name} does not exist. Check the path, or use `write` to create it.")
+    known, height = scene.seen.get(str(document.path)) == digest(text), text.count("\n")
+    places, problems = [], []
+    for number, block in blocks:
+        try:
+            done = _replace(document.path, text, block)
+        except TopropeError as error:
+            shifted = ", counting lines as the earlier blocks leave them" * (text.count("\n") != height)
+            problems.append(f"Block {number} ({name}{shifted}): {error}")
+            continue
+        text = done.text
+        more, loosely = f" and {done.count - 1} more", f" (matched but for {done.loosely}; the file's own is kept)"
+        places.append(f"line {done.line}" + more * (done.count > 1) + loosely * bool(done.loosely))
+    if problems:
+        raise TopropeError(*problems)
+    return Proposal(Revision(document, text), f"Edited {name} at {', '.join(places)}.", known)
+
+
+def _replace(path: Path, text: str, block: Block) -> Replaced:
+    cells = notebook.parse(text) if path.suffix == ".ipynb" and "\0" not in block.search + block.replace else None
+    try:
+        if cells:
+            return notebook.replace_in_cells(text, cells, block.search, block.replace, everywhere=block.all)
+    except NoMatchError:
+        # Cells are added and removed by editing the JSON, which a block shows by quoting a key.
+        if '":' not in block.search or block.search not in text.replace("\r\n", "\n"):
+            raise
+    return replace_block(text, block.search, block.replace, everywhere=block.all)

@@ -1,0 +1,133 @@
+"""The `read` tool: a page of numbered text, a notebook's cells, an image or a folder's listing."""
+
+import asyncio
+import difflib
+import stat
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar
+
+from pydantic import Field
+
+from toprope.edits import disk, lines, notebook
+from toprope.edits.document import digest
+from toprope.edits.encoding import shown, with_lf
+from toprope.edits.match import MAX_SIZE
+from toprope.errors import TopropeError
+from toprope.policy.effects import Effect, Read
+from toprope.tools import images
+from toprope.tools.base import MAX_OUTPUT, Kind, Outcome, Scene, Tool
+
+_ROOM = MAX_OUTPUT - 400  # the rest is for notes
+
+
+@dataclass(frozen=True)
+class _Page:
+    text: str
+    last: int  # the last line that is shown whole
+    is_end: bool
+
+
+class ReadTool(Tool):
+    """Read a text file as numbered lines, a notebook, an image, or a folder's listing."""
+
+    name: ClassVar[str] = "read"
+    kind: ClassVar[Kind] = "read"
+    side_by_side: ClassVar[bool] = True
+
+    path: str
+    offset: int = Field(default=1, ge=0, description="First line, from 1")
+    limit: int | None = Field(default=None, ge=1, description="Most lines")
+
+    def title(self, scene: Scene) -> str:
+        return f"Read {scene.name(scene.resolve(self.path))}" + (f" from line {self.offset}" if self.offset > 1 else "")
+
+    def effects(self, scene: Scene) -> Sequence[Effect]:
+        return [Read(scene.resolve(self.path))]
+
+    async def run(self, scene: Scene) -> Outcome:
+        path = scene.resolve(self.path)
+        name, found = scene.name(path), disk.status(path)
+        if found and stat.S_ISDIR(found.st_mode):
+            listing = "".join(f"{entry}\n" for entry in await asyncio.to_thread(_entries, scene, path))
+            return Outcome(self._page(lines.Lines([listing]), name, numbered=False).text)
+        if found:
+            with disk.open_file(path) as file:
+                if kind := images.media_type(start := file.read(12)):
+                    image, said = images.load(name, kind, start + file.read(images.MAX_BYTES))
+                    return Outcome(said, images=(image,))
+            if found.st_size > MAX_SIZE:
+                return Outcome(await asyncio.to_thread(self._page_of_large_file, path, name))
+        return await self._text(scene, path, name)
+
+    async def _text(self, scene: Scene, path: Path, name: str) -> Outcome:
+        document = await scene.files.load(path)
+        if document.text is None:
+            raise TopropeError(_not_found(scene, path))
+        cells = notebook.parse(document.text) if path.suffix == ".ipynb" else None
+        text = with_lf(notebook.render(cells) if cells else document.text)
+        page = self._page(lines.Lines([text]), name, total=text.count("\n") + (not text.endswith("\n")))
+        notes = "\n[This is unsaved text in the editor. Commands still see the older text.]" * document.unsaved
+        notes += f"\n[Not UTF-8; shown as {document.encoding.codec}, a guess.]" * document.encoding.guessed
+        seen = _seen(scene.seen.get(str(path), ""), digest(document.text), self.offset, page)
+        return Outcome(page.text + notes, seen={str(path): seen})
+
+    def _page_of_large_file(self, path: Path, name: str) -> str:
+        with disk.open_file(path) as file:
+            if not (source := lines.of_file(file)):
+                raise TopropeError(f"{name} is a binary file, not text. Use a command for it.")
+            return self._page(source, name).text
+
+    def _page(self, source: lines.Lines, name: str, *, numbered: bool = True, total: int | None = None) -> _Page:
+        source.skip_to(self.offset)
+        if source.at_end():
+            if source.number > 1:
+                raise TopropeError(f"{name} has only {source.number - 1} lines. Give a lower offset.")
+            return _Page(f"[{name} is empty.]", 0, is_end=True)
+        rows: list[str] = []
+        first, room, is_cut = source.number, _ROOM, False
+        while not source.at_end() and len(rows) != self.limit and not is_cut:
+            label = f"{source.number}\t" if numbered else ""
+            line, length = source.take(room)
+            room -= len(label) + length + 1
+            if is_cut := room < 0:
+                if rows:
+                    break
+                line += (
+                    f"\n[Line {first} is cut: it has {length:,} characters. Use `search` or a command for the rest.]"
+                )
+            rows.append(label + line)
+        last = first + len(rows) - 1
+        is_end = source.at_end() and source.number == last + 1
+        if not is_end:
+            rows.append(f"[Lines {first}-{last}{f' of {total}' if total else ''}. Go on with offset={last + 1}.]")
+        is_whole = not is_cut or source.number > last + 1
+        return _Page(shown("\n".join(rows)), last if is_whole else 0, is_end and is_whole)
+
+
+def _seen(before: str, present: str, offset: int, page: _Page) -> str:
+    """The digest once all lines were shown, by one call or by several in a row. Until then, it and the last of them."""
+    known, _, through = before.partition(":")
+    if before == present:
+        return present
+    reached = int(through) if known == present else 0
+    if offset > reached + 1:
+        return f"{present}:{reached}"
+    return present if page.is_end else f"{present}:{max(reached, page.last)}"
+
+
+def _entries(scene: Scene, path: Path) -> list[str]:
+    with disk.enter(path) as folder:
+        found = sorted(folder.entries())
+    return [name + "/" * is_dir for name, is_dir in found if not scene.policy.paths.hides(path / name, is_dir)]
+
+
+def _not_found(scene: Scene, path: Path) -> str:
+    near: list[str] = []
+    if scene.policy.paths.reaches(path.parent, write=False):
+        with suppress(OSError):
+            near = difflib.get_close_matches(path.name, _entries(scene, path.parent)[:2000], n=3)
+    hint = f"Its folder has {', '.join(near)}." if near else "Use `search` with a glob to find it."
+    return f"{scene.name(path)} does not exist. {hint}"

@@ -1,0 +1,109 @@
+"""What `edit` and `write` share: checking new texts, saving them as one, and reporting the result."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from toprope.edits.document import Revision, digest
+from toprope.edits.encoding import shown, with_lf
+from toprope.edits.fit import shared_start
+from toprope.edits.match import MAX_SIZE
+from toprope.edits.syntax import added_error
+from toprope.errors import TopropeError
+from toprope.tools.base import MAX_OUTPUT, Outcome, Scene, TextDiff
+
+_WHOLE_DIFF = 20_000  # characters of a file that is shown whole
+_MAX_EXCERPT = 100_000
+_CONTEXT = 3
+
+
+@dataclass(frozen=True)
+class Proposal:
+    revision: Revision
+    report: str
+    known: bool  # whether the model will know the whole of the new text
+
+
+def vet(scene: Scene, proposals: Sequence[Proposal], problems: Sequence[str] = ()) -> list[str]:
+    """Raises one error that names every problem. Otherwise returns warnings for the model."""
+    problems, doubts, warnings = list(problems), [], []
+    for proposal in proposals:
+        document, text = proposal.revision.document, proposal.revision.text
+        name = scene.name(document.path)
+        try:
+            if document.obstacle:
+                raise TopropeError(document.obstacle)
+            if len(document.encoding.encode(text)) > MAX_SIZE:
+                raise TopropeError(f"it would be larger than {MAX_SIZE >> 20} MB. Use a command for this change.")
+            if "\0" in text and "\0" not in (document.text or ""):
+                raise TopropeError("a NUL character would make it a binary file. Use an escape, or a command.")
+        except TopropeError as error:
+            problems.append(f"{name}: {error}")
+            continue
+        if not (flaw := added_error(document.path, document.text, text)):
+            continue
+        key = digest(f"{document.path}\0{document.text}\0{text}")
+        if document.text is None:  # refusing would protect nothing, and cost the whole text again
+            warnings.append(f"{name} seems to have a syntax error at {flaw}")
+        elif scene.files.was_doubted(key):
+            warnings.append(f"{name}: applied because you sent it again, despite a syntax error at {flaw}")
+        else:
+            scene.files.doubt(key)
+            doubts.append(f"{name}: this would add a syntax error at {flaw}")
+    if problems or doubts:
+        insist = ["Mend it, or if the parser is wrong, send the same edit again to apply it."] if doubts else []
+        raise TopropeError(_joined(["No file was changed.", *problems, *doubts, *insist], "\n\n"))
+    return warnings
+
+
+def diffs(scene: Scene, proposals: Sequence[Proposal]) -> tuple[TextDiff, ...]:
+    return tuple(_diff(proposal.revision) for proposal in proposals if _changes(proposal))
+
+
+async def save(scene: Scene, proposals: Sequence[Proposal], warnings: Sequence[str]) -> Outcome:
+    saved = await scene.files.save([proposal.revision for proposal in proposals if _changes(proposal)])
+    said, seen = [], {}
+    for proposal in proposals:
+        document, text, report = proposal.revision.document, proposal.revision.text, proposal.report
+        if not _changes(proposal):
+            report = f"{scene.name(document.path)} holds that text already, and is unchanged."
+        elif document.path in saved.in_editor:
+            report += " It is unsaved in the editor, so commands still see the older text."
+        elif document.path in saved.reformatted:
+            report += " The editor changed it further on saving: read it before the next edit."
+        elif document.unsaved:
+            report += " The user's unsaved text was kept, and saved with it."
+        said.append(report)
+        if proposal.known:
+            seen[str(document.path)] = digest(text)
+    return Outcome(_joined([*said, *warnings], "\n"), diffs=diffs(scene, proposals), changes=saved.changes, seen=seen)
+
+
+def _changes(proposal: Proposal) -> bool:
+    return proposal.revision.text != proposal.revision.document.text
+
+
+def _diff(revision: Revision) -> TextDiff:
+    path, old, new = str(revision.document.path), revision.document.text, revision.text
+    if old is None or max(len(old), len(new)) <= _WHOLE_DIFF:
+        return TextDiff(path=path, old=old and shown(old), new=_capped(new))
+    old, new = with_lf(old), with_lf(new)
+    head = shared_start(old, new)
+    tail = shared_start(old[head:][::-1], new[head:][::-1])
+    start, end = head, len(old) - tail
+    for _ in range(_CONTEXT + 1):
+        start, end = old.rfind("\n", 0, max(0, start)), old.find("\n", end) + 1 or len(old)
+    # Context is of no use where it is part of one very long line.
+    start, tail = max(start + 1, head - 1000), max(len(old) - end, tail - 1000)
+    old_part, new_part = (_capped(text[start : len(text) - tail]) for text in (old, new))
+    return TextDiff(path=path, old=old_part, new=new_part, line=old.count("\n", 0, start) + 1)
+
+
+def _capped(text: str) -> str:
+    return shown(text[:_MAX_EXCERPT]) + "\n[the rest is too long to show]\n" * (len(text) > _MAX_EXCERPT)
+
+
+def _joined(parts: Sequence[str], gap: str) -> str:
+    """When they do not all fit, each gives up its details rather than some being left out."""
+    if len(text := gap.join(parts)) > MAX_OUTPUT:
+        text = "\n".join(part.partition("\n")[0] for part in parts)
+    return shown(text if len(text) <= MAX_OUTPUT else text[: MAX_OUTPUT - 20] + "\n[and more]")

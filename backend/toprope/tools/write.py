@@ -1,0 +1,66 @@
+"""The `write` tool: a whole file, which replaces only what the model has seen."""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+from toprope.edits.document import Revision, digest
+from toprope.edits.encoding import with_lf
+from toprope.edits.fit import refit
+from toprope.errors import TopropeError
+from toprope.policy.effects import Effect, Write
+from toprope.tools import revising
+from toprope.tools.base import Kind, Outcome, Scene, TextDiff, Tool
+from toprope.tools.revising import Proposal
+
+
+class WriteTool(Tool):
+    """Create a file and its folders, or replace a file that you have read whole. To change part of one, use edit."""
+
+    name: ClassVar[str] = "write"
+    kind: ClassVar[Kind] = "edit"
+
+    path: str
+    content: str
+
+    def title(self, scene: Scene) -> str:
+        return f"Write {scene.name(scene.resolve(self.path))}"
+
+    def effects(self, scene: Scene) -> Sequence[Effect]:
+        return [Write(scene.resolve(self.path))]
+
+    async def preview(self, scene: Scene) -> tuple[TextDiff, ...]:
+        proposals, _ = await self._propose(scene)
+        return revising.diffs(scene, proposals)
+
+    async def run(self, scene: Scene) -> Outcome:
+        return await revising.save(scene, *await self._propose(scene))
+
+    async def _propose(self, scene: Scene) -> tuple[list[Proposal], list[str]]:
+        path = scene.resolve(self.path)
+        name, document = scene.name(path), await scene.files.load(path)
+        if self.path.endswith("/"):
+            raise TopropeError(f"{self.path} names a folder. Name a file: its folders are made with it.")
+        text = self.content.removeprefix("\ufeff") if document.encoding.bom else self.content
+        if document.text:
+            _require_seen(name, scene.seen.get(str(path)), digest(document.text))
+            text = refit(document.text, _ended_like(document.text, text))
+        count = with_lf(text).count("\n") + (text[-1:] not in "\r\n")
+        report = f"{'Created' if document.text is None else 'Replaced'} {name} ({count} line{'s' * (count != 1)})."
+        proposals = [Proposal(Revision(document, text), report, known=True)]
+        return proposals, revising.vet(scene, proposals)
+
+
+def _require_seen(name: str, seen: str | None, present: str) -> None:
+    if seen is None:
+        raise TopropeError(f"{name} exists, and you have not read it. Read it first, or use `edit`.")
+    if not seen.startswith(present):
+        raise TopropeError(f"{name} has changed since you saw it. Read it again, or use `edit`.")
+    if seen != present:
+        raise TopropeError(f"You have read only part of {name}. Read the rest, or use `edit`.")
+
+
+def _ended_like(old: str, new: str) -> str:
+    """`read` does not show whether the last line is ended, so the model cannot have meant to change that."""
+    if old.endswith(("\n", "\r")):
+        return new + "\n" * (new[-1:] not in "\r\n")
+    return new.removesuffix("\n").removesuffix("\r") if new.endswith("\n") else new
