@@ -10,10 +10,10 @@ def find_program(name: str, workspace: Path) -> str | None:
     inside = workspace.resolve()
     for folder in map(Path, os.get_exec_path()):
         # A relative entry means the working folder, which is the workspace.
-        found = shutil.which(folder / name) if folder.is_absolute() else None
+        found = shutil.which(name, path=folder) if folder.is_absolute() else None
         if not found:
             continue
         places = (Path(found), Path(found).parent.resolve(), Path(found).resolve())
         if not any(place.is_relative_to(inside) for place in places):
-            return str(found)
+            return found
     return None

@@ -94,6 +94,8 @@ class Survey:
         if name == ".git" or (name in _GENERATED and self._is_generated(folder)):
             return
         self.listings[folder] = {}
+        if folder:
+            self.changes[folder] = True
         if not self._watches.add(folder):
             self._unwatched.add(folder)
         self._list(folder)

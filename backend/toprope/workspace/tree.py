@@ -48,7 +48,9 @@ class Tree:
         self._survey = Survey(self.root, max_entries, max_seconds)
         self._surveying = threading.Lock()
         self._thread = ThreadPoolExecutor(1, "tree")
-        self._found: deque[Changes] = deque()  # kept here, so that a cancelled refresh loses nothing
+        self._open = {""}
+        # Changes, with the open folders among them, wait here so that a cancelled refresh loses nothing.
+        self._found: deque[tuple[Changes, set[str]]] = deque()
         self._cursors: WeakSet[Cursor] = WeakSet()
         self._users = 1
 
@@ -69,7 +71,7 @@ class Tree:
 
     def is_open(self, folder: str) -> bool:
         """Whether what this folder holds is in the index."""
-        return folder in self._survey.listings
+        return folder in self._open
 
     def cursor(self) -> Cursor:
         cursor = Cursor(self.entries)
@@ -81,7 +83,9 @@ class Tree:
         if not self._survey.stopped and not self._try_quickly():
             await asyncio.wrap_future(self._thread.submit(self._catch_up))
         while self._found:
-            changes = self._found.popleft()
+            changes, opened = self._found.popleft()
+            self._open |= opened
+            self._open -= (changes.keys() & self._open) - opened
             for path, is_dir in changes.items():
                 if is_dir is None:
                     self.entries.pop(path, None)
@@ -103,9 +107,10 @@ class Tree:
         if not self._surveying.acquire(blocking=False):
             return False
         try:
-            return self._survey.try_quickly()
+            if done := self._survey.try_quickly():
+                self._collect()
+            return done
         finally:
-            self._collect()
             self._surveying.release()
 
     def _catch_up(self) -> None:
@@ -114,6 +119,6 @@ class Tree:
             self._collect()
 
     def _collect(self) -> None:
-        if self._survey.changes:
-            self._found.append(self._survey.changes)
+        if changes := self._survey.changes:
+            self._found.append((changes, changes.keys() & self._survey.listings.keys()))
             self._survey.changes = {}
