@@ -14,7 +14,7 @@ SUGGESTED = {
     "claude-opus-5-6": "Claude Opus 5.6",
     "claude-sonnet-5-6": "Claude Sonnet 5.6",
     "claude-haiku-5-5": "Claude Haiku 5.5",
-    "local": "A model on this machine",
+    "local": "A model on this machine (may download 12 GB)",
 }
 
 # The module under `toprope.models.providers` whose `connect` serves each prefix.

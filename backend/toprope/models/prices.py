@@ -26,13 +26,16 @@ class Price:
 FREE = Price(0, 0, 0)
 HIGH = Price(15, 75, 1.5)
 
-# genai-prices lacks the newest of these, and its import would slow the usual start.
+# genai-prices lacks the newest of these, and its import would slow the usual start. All have a 1M window.
 CURRENT = {
     "claude-opus-5-6": Price(4, 20, 0.2),
     "claude-opus-5-5": Price(4, 20, 0.2),
     "claude-sonnet-5-6": Price(2, 10, 0.1),
     "claude-sonnet-5-5": Price(2, 10, 0.1),
     "claude-haiku-5-5": Price(0.1, 0.5, 0.01, long_prompt_factor=5),
+    **dict.fromkeys(("claude-opus-5", "claude-opus-4-8", "claude-opus-4-7", "claude-opus-4-6"), Price(5, 25, 0.5)),
+    "claude-sonnet-5": Price(2, 10, 0.2),
+    "claude-sonnet-4-6": Price(3, 15, 0.3),
 }
 
 

@@ -44,8 +44,10 @@ async def connect(setup: Setup) -> Connection:
     model = setup.choice.model
     url = setup.choice.environ.get("ANTHROPIC_BASE_URL") or "https://api.anthropic.com"
     url = transport.checked_url(url, "ANTHROPIC_BASE_URL")
-    client = await asyncio.to_thread(_client, url, setup.key)
-    setup.cleanup.push_async_callback(client.close)
+    http = await transport.open_http(setup, url)
+    client = anthropic.AsyncAnthropic(
+        api_key=setup.key, base_url=url, http_client=http, max_retries=0, open_telemetry=False
+    )
     (abilities, tariff), described = await asyncio.gather(
         asyncio.to_thread(known_facts, model), _describe(client, model)
     )
@@ -54,11 +56,6 @@ async def connect(setup: Setup) -> Connection:
     server = Server(url, model, how_to_give_key("anthropic"), "Check the network and ANTHROPIC_BASE_URL.", setup.key)
     claude = Claude(client, server, "/v1/messages", {"model": model, "stream": True}, abilities)
     return Connection(claude.reply, abilities.window, tariff)
-
-
-def _client(url: str, key: str | None) -> anthropic.AsyncAnthropic:
-    http = transport.http_client(url)
-    return anthropic.AsyncAnthropic(api_key=key, base_url=url, http_client=http, max_retries=0, open_telemetry=False)
 
 
 async def _describe(client: anthropic.AsyncAnthropic, model: str) -> _Description | None:

@@ -1,21 +1,22 @@
 """Requests through the anthropic SDK, wherever Claude is hosted."""
 
-import json
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import anthropic
 import httpx2
-from pydantic import ValidationError
+from anthropic._constants import ANTHROPIC_API_VERSION
 
 from toprope.models import prices
 from toprope.models.base import Delta, Reply, Request
 from toprope.models.wire.claude_reply import ClaudeDraft
 from toprope.models.wire.claude_request import Abilities, encode_request
-from toprope.models.wire.draft import BrokenStream
 from toprope.models.wire.encoding import EFFORTS
 from toprope.models.wire.failures import Server
+
+# The clouds want it in the body, and the SDK adds it only to a body that it encodes itself.
+API_VERSION = ANTHROPIC_API_VERSION
 
 
 @dataclass(frozen=True)
@@ -25,31 +26,30 @@ class Claude:
     path: str
     address: Mapping[str, object]
     abilities: Abilities
+    sign_in_errors: tuple[type[Exception], ...] = ()  # what a cloud's library raises when credentials run out
 
     async def reply(self, request: Request, on_delta: Callable[[Delta], None]) -> Reply:
         """Reads raw events, because the SDK's helper passes off a cut call as a whole one."""
         draft = ClaudeDraft(request, on_delta, self.abilities.max_output)
         body = encode_request(request, self.abilities, self.address)
         try:
-            stream = await self.client.post(
-                self.path, cast_to=object, content=body, stream=True, stream_cls=anthropic.AsyncStream[object]
-            )
-            async with stream:
-                if (kind := stream.response.headers.get("content-type", "")).startswith(
-                    ("text/html", "application/json")
-                ):
-                    raise self.server.does_not_stream(kind)
-                async for event in stream:
-                    draft.add(event)
-            return draft.finish()
+            with self.server.reading(draft):
+                async with await self._send(body) as stream:
+                    self.server.expect_stream(stream.response.headers)
+                    async for event in stream:
+                        draft.add(event)
+                return draft.finish()
         except anthropic.APIStatusError as error:
-            raise self.server.refused(error.status_code, error.body, error.response.headers, draft.usage) from None
+            raise self.server.refused(error.response, error.body, draft.usage) from None
         except (anthropic.APIConnectionError, httpx2.HTTPError) as error:
             raise self.server.lost(error, draft.usage) from None
-        except BrokenStream as error:
-            raise self.server.broke(str(error), draft.usage) from None
-        except (json.JSONDecodeError, UnicodeDecodeError, ValidationError, RecursionError):
-            raise self.server.broke("it holds an event that cannot be read", draft.usage) from None
+        except self.sign_in_errors as error:
+            raise self.server.signed_out(error) from None
+
+    async def _send(self, body: bytes) -> anthropic.AsyncStream[object]:
+        return await self.client.post(
+            self.path, cast_to=object, content=body, stream=True, stream_cls=anthropic.AsyncStream[object]
+        )
 
 
 def known_facts(model: str) -> tuple[Abilities, prices.Tariff]:

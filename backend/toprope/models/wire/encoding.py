@@ -6,6 +6,8 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import get_args
 
+from pydantic_core import PydanticSerializationError, to_json
+
 from toprope.models.base import Effort
 from toprope.models.messages import Message
 from toprope.record import storable
@@ -17,7 +19,10 @@ CHAT_SIGNATURE = "chat:"  # starts the signature of thinking that came in the ch
 
 
 def encode(value: object) -> bytes:
-    return storable(json.dumps(value, ensure_ascii=False, separators=(",", ":"))).encode()
+    try:
+        return to_json(value, inf_nan_mode="null")
+    except PydanticSerializationError:  # a lone surrogate
+        return storable(json.dumps(value, ensure_ascii=False, separators=(",", ":"))).encode()
 
 
 def encode_items(values: Iterable[object]) -> bytes:

@@ -3,14 +3,17 @@
 import json
 import math
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 
 import httpx2
+from pydantic import ValidationError
 
 from toprope.errors import AuthError, SetupError, TopropeError
 from toprope.models.base import ContextOverflowError, StaleThinkingError, TransientError, UnreachableError
 from toprope.models.messages import Usage
+from toprope.models.wire.draft import BrokenStream, Draft
 from toprope.record import storable
 
 _OVERFLOW = re.compile(
@@ -47,7 +50,15 @@ class Server:
     def host(self) -> str:
         return httpx2.URL(self.url).netloc.decode()
 
-    def refused(self, status: int, body: object, headers: Mapping[str, str], usage: Usage) -> TopropeError:
+    def refused(self, response: httpx2.Response, body: object, usage: Usage) -> TopropeError:
+        sent = response.request.headers.get("authorization", "").removeprefix("Bearer ")  # a cloud's token changes
+        return replace(self, key=self.key or sent)._explain(response.status_code, body, response.headers, usage)
+
+    def failed(self, body: object, usage: Usage) -> TopropeError:
+        """For an error in mid-stream that comes without its response."""
+        return self._explain(200, body, {}, usage)
+
+    def _explain(self, status: int, body: object, headers: Mapping[str, str], usage: Usage) -> TopropeError:
         whole, said = json.dumps(body, default=str), self._quote(_message_in(body))
         what = (
             f"{self.host} answered {status} ({said})" if status >= 300 else f"{self.host} failed in mid-reply ({said})"
@@ -69,6 +80,8 @@ class Server:
             return AuthError(f"{what}. Check that this account may use {self.model}. {self.mend_key}")
         if status == 404:
             return SetupError(f"{what}. Check the model's name, {self.model}. {self.mend_address}")
+        if 300 <= status < 400:
+            return SetupError(f"{what}, which sends us elsewhere. {self.mend_address}")
         if status in (408, 409, 429) or (status >= 500 and status != 501):
             return TransientError(f"{what}.", wait=_wait(headers), usage=usage)
         return TopropeError(f"{what}. Sending it again would not help: try another model or a new session.")
@@ -83,15 +96,23 @@ class Server:
             return TransientError(f"{self.host} stopped answering.", usage=usage)
         return TransientError(f"The connection to {self.host} was lost ({said}).", usage=usage)
 
-    def broke(self, why: str, usage: Usage) -> TopropeError:
-        return TransientError(f"The reply from {self.host} is not usable: {why}.", usage=usage)
+    def signed_out(self, error: Exception) -> TopropeError:
+        return AuthError(f"Could not sign in to {self.host} ({self._quote(str(error))}). {self.mend_key}")
 
-    def does_not_stream(self, content_type: str) -> TopropeError:
-        said = self._quote(content_type)
-        return SetupError(f"{self.host} answered with {said}, not with a model's stream. {self.mend_address}")
+    @contextmanager
+    def reading(self, draft: Draft) -> Iterator[None]:
+        try:
+            yield
+        except (BrokenStream, json.JSONDecodeError, UnicodeDecodeError, ValidationError, RecursionError) as error:
+            why = error if isinstance(error, BrokenStream) else "it holds an event that cannot be read"
+            raise TransientError(f"The reply from {self.host} is not usable: {why}.", usage=draft.usage) from None
+
+    def expect_stream(self, headers: Mapping[str, str]) -> None:
+        if (kind := headers.get("content-type", "")).startswith(("text/html", "application/json")):
+            raise SetupError(f"{self.host} sent {self._quote(kind)}, not a model's stream. {self.mend_address}")
 
     def _quote(self, text: str) -> str:
-        if self.key:
+        if self.key and len(self.key) >= 8:  # a placeholder such as `x` is no secret, and is in many words
             text = text.replace(self.key, "[key]")
         line = " ".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", storable(text[:2000])).split()).rstrip(".")
         return line if len(line) <= 400 else line[:400] + "…"

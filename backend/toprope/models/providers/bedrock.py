@@ -1,0 +1,51 @@
+"""Claude on Amazon Bedrock, with the credentials that the AWS tools would use."""
+
+import asyncio
+from collections.abc import Mapping
+from urllib.parse import quote
+
+import anthropic
+
+from toprope.errors import AuthError, SetupError
+from toprope.models.providers import transport
+from toprope.models.providers.claude import API_VERSION, Claude, known_facts
+from toprope.models.served import Connection, Setup
+from toprope.models.wire.failures import Server
+
+try:
+    import boto3  # type: ignore[import-untyped]
+    from botocore.exceptions import BotoCoreError, ClientError  # type: ignore[import-untyped]
+except ImportError:
+    raise SetupError("Bedrock needs Toprope's `bedrock` extra. Install `toprope[bedrock]`.") from None
+
+_MEND_KEY = "Sign in with `aws sso login`, or set AWS_PROFILE, AWS_ACCESS_KEY_ID or AWS_BEARER_TOKEN_BEDROCK."
+
+
+async def connect(setup: Setup) -> Connection:
+    model, environ = setup.choice.model, setup.choice.environ
+    token = environ.get("AWS_BEARER_TOKEN_BEDROCK", "").strip() or None
+    region = await asyncio.to_thread(_signed_in_region, environ, token)
+    url = environ.get("ANTHROPIC_BEDROCK_BASE_URL") or f"https://bedrock-runtime.{region}.amazonaws.com"
+    url = transport.checked_url(url, "ANTHROPIC_BEDROCK_BASE_URL")
+    http = await transport.open_http(setup, url)
+    client = anthropic.AsyncAnthropicBedrock(
+        api_key=token, aws_region=region, base_url=url, http_client=http, max_retries=0, open_telemetry=False
+    )
+    abilities, tariff = await asyncio.to_thread(known_facts, model)
+    server = Server(url, model, _MEND_KEY, "Check the network and AWS_REGION.", token)
+    path = f"/model/{quote(model, safe=':;')}/invoke-with-response-stream"
+    claude = Claude(client, server, path, {"anthropic_version": API_VERSION}, abilities, (BotoCoreError, ClientError))
+    return Connection(claude.reply, abilities.window, tariff)
+
+
+def _signed_in_region(environ: Mapping[str, str], token: str | None) -> str:
+    try:
+        session = boto3.Session()
+        region: str | None = environ.get("AWS_REGION") or session.region_name
+        if not region:
+            raise SetupError("Bedrock needs a region. Set AWS_REGION, or give your AWS profile one.")
+        if not token and not session.get_credentials():
+            raise AuthError(f"There are no AWS credentials. {_MEND_KEY}")
+    except (BotoCoreError, ClientError) as error:
+        raise AuthError(f"The AWS credentials cannot be loaded ({error}). {_MEND_KEY}") from None
+    return region

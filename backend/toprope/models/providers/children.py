@@ -1,0 +1,33 @@
+"""Programs that a provider starts, each on a tether so that it ends with us."""
+
+import asyncio
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import IO
+
+from toprope.config.keys import VARIABLES
+from toprope.models.served import Setup
+
+
+async def start(
+    setup: Setup, argv: Sequence[str], output: IO[bytes] | int, variables: Mapping[str, str]
+) -> asyncio.subprocess.Process:
+    environ = {name: value for name, value in setup.choice.environ.items() if name not in VARIABLES.values()}
+    child = await asyncio.create_subprocess_exec(
+        *(sys.executable, "-I", "-S", str(Path(__file__).with_name("tether.py")), *argv),
+        stdin=asyncio.subprocess.PIPE,
+        stdout=output,
+        stderr=asyncio.subprocess.STDOUT,
+        env={**environ, **variables},
+        cwd=setup.choice.folders.private(),  # llama.cpp loads libraries from its working folder
+        start_new_session=True,  # Ctrl-C cancels a turn, and must not unload the model
+    )
+    setup.cleanup.push_async_callback(_end, child)
+    return child
+
+
+async def _end(child: asyncio.subprocess.Process) -> None:
+    assert child.stdin
+    child.stdin.close()
+    await child.wait()

@@ -1,0 +1,53 @@
+"""Claude on Google Cloud's Vertex AI, with the application default credentials."""
+
+import asyncio
+from urllib.parse import quote
+
+import anthropic
+
+from toprope.errors import AuthError, SetupError
+from toprope.models.providers import transport
+from toprope.models.providers.claude import API_VERSION, Claude, known_facts
+from toprope.models.served import Connection, Setup
+from toprope.models.wire.failures import Server
+
+try:
+    import google.auth
+    from google.auth.exceptions import GoogleAuthError
+except ImportError:
+    raise SetupError("Vertex needs Toprope's `vertex` extra. Install `toprope[vertex]`.") from None
+
+_MEND_KEY = "Run `gcloud auth application-default login`, or set GOOGLE_APPLICATION_CREDENTIALS."
+
+
+async def connect(setup: Setup) -> Connection:
+    model, environ = setup.choice.model, setup.choice.environ
+    try:
+        credentials, default_project = await asyncio.to_thread(
+            google.auth.default, scopes=["https://www.googleapis.com/auth/cloud-platform"]
+        )
+    except GoogleAuthError:
+        raise AuthError(f"There are no Google Cloud credentials that can be loaded. {_MEND_KEY}") from None
+    project = environ.get("ANTHROPIC_VERTEX_PROJECT_ID") or default_project
+    if not project:
+        raise SetupError("Vertex needs a project. Set ANTHROPIC_VERTEX_PROJECT_ID.")
+    region = environ.get("CLOUD_ML_REGION") or "global"
+    given = environ.get("ANTHROPIC_VERTEX_BASE_URL")
+    base_url = transport.checked_url(given, "ANTHROPIC_VERTEX_BASE_URL") if given else None
+    client = anthropic.AsyncAnthropicVertex(
+        region=region,
+        project_id=project,
+        credentials=credentials,
+        base_url=base_url,
+        http_client=await transport.open_http(setup, base_url or "https://aiplatform.googleapis.com"),
+        max_retries=0,
+        open_telemetry=False,
+    )
+    abilities, tariff = await asyncio.to_thread(known_facts, model)
+    server = Server(str(client.base_url), model, _MEND_KEY, "Check the network and CLOUD_ML_REGION.")
+    place = f"/projects/{quote(project, safe=':')}/locations/{quote(region, safe='')}"
+    path = f"{place}/publishers/anthropic/models/{quote(model, safe='@')}:streamRawPredict"
+    address = {"anthropic_version": API_VERSION, "stream": True}
+    return Connection(
+        Claude(client, server, path, address, abilities, (GoogleAuthError,)).reply, abilities.window, tariff
+    )

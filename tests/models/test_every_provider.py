@@ -1,0 +1,148 @@
+"""What every provider must do, whatever its wire format."""
+
+import asyncio
+
+import httpx2
+import pytest
+
+from models.conversation import KEY, PICTURE, result, user
+from support.fake_api import Fault, call
+from toprope.errors import AuthError, SetupError, TopropeError
+from toprope.models.base import ContextOverflowError, Delta, TransientError
+from toprope.models.messages import Message, Text, Thinking, ToolCall
+from toprope.models.providers import transport
+
+NAMES = [
+    "claude-sonnet-5-6",
+    "bedrock:us.anthropic.claude-sonnet-5-6",
+    "vertex:claude-sonnet-5-6",
+    "openai:gpt-5",
+    "openrouter:anthropic/claude-sonnet-5.6",
+    "ollama:coder:7b",
+    "local",
+]
+
+
+@pytest.fixture(params=NAMES)
+def chat(request, talk, host):
+    host.be_ollama({"coder:7b": ["tools", "vision"]})
+    if request.param == "local":
+        host.be_llama_cpp()
+    return talk(request.param)
+
+
+def test_text_and_thinking_stream_and_are_counted(chat, host):
+    host.play(["Héllo 🧗"])
+    reply = chat.ask()
+    assert chat.deltas == [Delta("thinking", "Considering."), Delta("text", "Héllo 🧗")]
+    assert (reply.stop, reply.blocks[-1]) == ("done", Text(text="Héllo 🧗"))
+    assert (reply.usage.input, reply.usage.output) == (host.requests[0].tokens, 100)
+    assert (chat.model.cost(reply.usage) == 0) == chat.model.name.startswith(("ollama", "local"))
+
+
+def test_calls_come_whole_and_each_request_extends_the_one_before(chat, host):
+    first, second = call("read", path='a "b"\n', z=1.5, a=[None]), call("read", path="é")
+    host.play([[first, second], "Read."])
+    reply = chat.step()
+    chat.step()
+    chat.step()
+    assert [(c.name, list(c.input.items())) for c in reply.calls] == [
+        (c.name, list(c.args.items())) for c in (first, second)
+    ]
+    assert first.text == second.text == "contents"
+    assert host.requests[2].extends(host.requests[1]) and host.requests[1].extends(host.requests[0])
+
+
+def test_a_summary_keeps_the_tools_and_forbids_them(chat, host):
+    chat.step()
+    chat.ask(is_step=False)
+    assert not host.requests[1].is_step and host.requests[1].extends(host.requests[0])
+
+
+def test_a_cut_call_is_no_call(chat, host):
+    host.play([Fault("max_tokens", call("read", path="a-long-enough-name"))])
+    reply = chat.ask()
+    assert (reply.stop, reply.calls) == ("cut", [])
+
+
+def test_passing_faults_are_transient_and_never_retried_unseen(chat, host):
+    kinds = [429, 500, 529, "error_event", "no_message_stop"]
+    host.play([Fault(kind, call("read", path="a")) for kind in kinds])
+    for count, kind in enumerate(kinds, 1):
+        with pytest.raises(TransientError) as failure:
+            chat.ask()
+        assert len(host.requests) == count and failure.value.wait == (0 if kind == 429 else None)
+    assert chat.ask().stop == "done"
+
+
+def test_a_stalled_stream_is_transient(chat, host, monkeypatch):
+    monkeypatch.setattr(transport, "LOCAL", httpx2.Timeout(30, read=0.3))
+    host.play([Fault("hang")])
+    with pytest.raises(TransientError, match="stopped answering"):
+        chat.ask()
+
+
+def test_a_cancelled_reply_leaves_the_model_usable(chat, host):
+    async def cancel_in_mid_reply():
+        task = asyncio.create_task(chat.request())
+        while not chat.deltas and not task.done():
+            await asyncio.sleep(0.005)
+        task.cancel()
+        await asyncio.wait([task])
+        return task.cancelled()
+
+    host.play([Fault("hang"), "Back."])
+    assert chat.run(cancel_in_mid_reply())
+    assert chat.ask().blocks[-1] == Text(text="Back.")
+
+
+def test_overflow_names_the_window(chat, host):
+    host.real_window = 1000
+    chat.history.append(user("word " * 2000))
+    with pytest.raises(ContextOverflowError) as failure:
+        chat.ask()
+    assert failure.value.window == 1000
+
+
+def test_final_faults_are_one_line_without_the_key(chat, host):
+    chat.ask()
+    sent = host.posts[-1][1]["authorization"]
+    secret = KEY if sent == f"Bearer {KEY}" else "unsent"
+    for status, kind in [(401, AuthError), (403, AuthError), (404, SetupError), (400, TopropeError)]:
+        host.refuse(status, {"error": {"message": f"no good:\n\x1b[31m{secret}"}})
+        with pytest.raises(TopropeError, match="no good") as failure:
+            chat.ask()
+        assert type(failure.value) is kind and str(failure.value).isprintable() and KEY not in str(failure.value)
+
+
+def test_a_web_page_in_place_of_a_stream_is_explained(chat, host):
+    host.canned.append(lambda reply: reply.raw(200, b"<html>Sign in</html>", "text/html"))
+    with pytest.raises(SetupError, match="text/html"):
+        chat.ask()
+
+
+def test_history_from_anywhere_is_accepted(chat, host):
+    calls = [
+        ToolCall(id="functions.read:0", name="functions.read", input={"path": "a"}),
+        ToolCall(id="functions.read.0", name="", input={}, malformed="not JSON"),
+        ToolCall(id="x" * 200, name="read", input={}),
+    ]
+    chat.history += [
+        Message("assistant", (Thinking(text="Only a thought."),)),
+        user("", "lone \udc80", PICTURE),
+        Message("assistant", (Thinking(text="Hm.", signature="chat:reasoning"), Text(text=" \n"), *calls)),
+        user(result(calls[0], PICTURE)),
+        user(result(calls[1], "", is_error=True), result(calls[2])),
+        user("Steering."),
+    ]
+    assert chat.ask().stop == "done"
+    assert host.requests[0].text.count(PICTURE.data) == 2 and "lone ?" in host.requests[0].text
+
+
+def test_a_message_is_encoded_once(chat, host):
+    chat.step()
+    encoded = chat.history[0].encoded
+    encoded |= {form: data.replace(b"Hello.", b"Cached.") for form, data in encoded.items()}
+    chat.history[1:] = []
+    chat.ask()
+    assert "Cached." in host.requests[-1].text
