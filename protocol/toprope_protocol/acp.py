@@ -24,7 +24,7 @@ class AuthCapabilities(Wire):
 class ClientMeta(Wire):
     echo: bool = Field(
         default=False,
-        description="Send the user's own messages back as they are recorded, so that a live transcript equals a replayed one.",
+        description="Send the user's own messages back as they are recorded, as a replay does.",
     )
 
 
@@ -74,10 +74,10 @@ class McpServer(Wire):
 
     name: str
     command: str | None = None
-    args: list[str] = []
-    env: list[NamedValue] = []
+    args: list[str] = Field(default_factory=list)
+    env: list[NamedValue] = Field(default_factory=list)
     url: str | None = None
-    headers: list[NamedValue] = []
+    headers: list[NamedValue] = Field(default_factory=list)
 
 
 class SessionRequest(Wire):
@@ -86,7 +86,7 @@ class SessionRequest(Wire):
 
 class NewSessionRequest(Wire):
     cwd: AbsolutePath
-    mcp_servers: list[McpServer] = []
+    mcp_servers: list[McpServer] = Field(default_factory=list)
 
 
 class OpenSessionRequest(NewSessionRequest):

@@ -42,20 +42,27 @@ class ChangesRequest(SessionRequest):
 
 
 class Hunk(Wire):
+    """Lines count from 1 and keep their endings. With no lines on a side, its start is the line that follows."""
+
     id: str
-    old_start: int
-    new_start: int
-    lines: list[str] = Field(description="As in a unified diff: each begins with a space, `-` or `+`.")
+    before_start: int
+    after_start: int
+    removed: list[str]
+    added: list[str]
     kept: bool
 
 
 class ChangedFile(Wire):
+    """`before` and `after` differ by the agent's changes alone."""
+
     path: str
     status: Literal["added", "modified", "deleted"]
     added: int
     removed: int
-    before: str | None = Field(default=None, description="Absent, like `after`, for a binary or hidden file.")
+    before: str | None = None
     after: str | None = None
+    withheld: Literal["binary", "hidden", "unsaved"] | None = Field(default=None, description="Why there is no text.")
+    current: bool = Field(description="Whether `after` is the file as it is now.")
     hunks: list[Hunk]
     kept: bool
 

@@ -7,7 +7,7 @@ from pydantic import Field, JsonValue, TypeAdapter
 
 from toprope.checkpoints.events import CheckpointEvent
 from toprope.models.base import Effort, Stop
-from toprope.models.messages import Content, ReplyBlock, ToolSpec, Usage
+from toprope.models.messages import Content, ReplyBlock, ToolCall, ToolSpec, Usage
 from toprope.policy.policy import Mode
 from toprope.record import Record
 from toprope.tools.base import Kind, PlanEntry, TextDiff
@@ -159,6 +159,11 @@ class Called(Spoken):
     kind: Kind
     paths: tuple[str, ...] = ()
 
+    @classmethod
+    def of(cls, agent: str, call: ToolCall) -> "Called":
+        """As much as is known of a call before it is validated."""
+        return cls(agent=agent, call_id=call.id, tool=call.name, input=call.input, title=call.name, kind="other")
+
 
 class Decision(Spoken):
     """One for each call: the strictest verdict over its effects, and the user's answer if it asked."""
@@ -179,6 +184,7 @@ class Result(Spoken):
     diffs: tuple[TextDiff, ...] = ()
     seen: dict[str, str] = Field(default_factory=dict)
     plan: tuple[PlanEntry, ...] | None = None
+    rules: dict[str, str] = Field(default_factory=dict)  # by path: the rules that came back instead of a write
 
 
 SessionEvent = Started | Forked | Titled | Chosen | Notice | Marked | Approved | Access | Checked | Rewound | TurnEnded

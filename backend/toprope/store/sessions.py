@@ -11,6 +11,7 @@ from toprope.errors import NotFoundError
 from toprope.store.events import Event, Forked, Rewound, Started
 from toprope.store.lock import Lock
 from toprope.store.log import Log, StoreError, Summary, read_entries, read_summary
+from toprope.store.turns import require_turn
 
 _LOG = "log.sqlite"
 
@@ -61,12 +62,22 @@ class Store:
         """Copies the whole log, so that the fork keeps the mark of untrusted text and can undo what it inherited."""
         path = self.find(session_id)
         entries = list(read_entries(path))
+        if turn is not None:
+            require_turn((entry.event for entry in entries), turn)
         added: list[Event] = [Forked(parent=path.parent.name), *([] if turn is None else [Rewound(turn=turn)])]
         held = self._empty()
         held.log.copy((entry.time, entry.event) for entry in entries)
         held.log.append(*added)
         held.events.extend([*(entry.event for entry in entries), *added])
         return held
+
+    def append(self, session_id: str, event: Event) -> None:
+        """Adds to a session that is not open."""
+        held = self.open(session_id)
+        try:
+            held.log.append(event)
+        finally:
+            held.release()
 
     def delete(self, session_id: str) -> None:
         folder = self.find(session_id).parent

@@ -1,0 +1,39 @@
+"""What holds for a session as a whole, derived from its log. No compaction or rewind takes any of it back."""
+
+from toprope.checkpoints.events import FilesChanged
+from toprope.store.events import Approved, Checked, Chosen, Event, Marked, Prompt, Replied, Titled
+
+
+class Facts:
+    def __init__(self) -> None:
+        self.chosen = Chosen()
+        self.title = ""
+        self.turn = 0
+        self.cost_usd = 0.0
+        self.untrusted: str | None = None
+        self.approvals: frozenset[str] = frozenset()
+        self.changed: dict[str, None] = {}  # the files, in order of first change
+        self.changed_in_turn: set[str] = set()
+        self.revision = 0  # counts the calls that changed files
+        self.checks: dict[str, Checked] = {}  # the latest result of each
+
+    def apply(self, event: Event) -> None:
+        match event:
+            case Chosen():
+                self.chosen = self.chosen.model_copy(update=event.model_dump(exclude_none=True))
+            case Titled():
+                self.title = event.title
+            case Prompt() if event.turn > self.turn:
+                self.turn, self.changed_in_turn = event.turn, set()
+            case Replied():
+                self.cost_usd += event.cost_usd
+            case Marked():
+                self.untrusted = self.untrusted or event.source
+            case Approved():
+                self.approvals |= {event.grant}
+            case FilesChanged():
+                self.changed |= dict.fromkeys(event.paths)
+                self.changed_in_turn.update(event.paths)
+                self.revision += 1
+            case Checked():
+                self.checks[event.command] = event

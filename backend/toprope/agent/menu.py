@@ -1,0 +1,31 @@
+"""The slash commands that a session offers."""
+
+from dataclasses import dataclass
+
+from toprope.agent.project import Project
+
+
+@dataclass(frozen=True)
+class MenuItem:
+    name: str
+    description: str
+    hint: str | None = None
+
+
+BUILT_IN = (
+    MenuItem("undo", "Take back the last turn that changed files"),
+    MenuItem("redo", "Bring back what was last taken back"),
+    MenuItem("diff", "Show what the agent changed in this session"),
+    MenuItem("review", "Have a sceptical subagent review the changes", "what to look at"),
+    MenuItem("compact", "Replace the conversation with a summary", "what to focus on"),
+    MenuItem("context", "Show what fills the model's window"),
+    MenuItem("rules", "Show which rules are loaded, from where, at what cost"),
+    MenuItem("rule", "Add a rule to AGENTS.md", "the rule"),
+    MenuItem("init", "Draft an AGENTS.md for this project"),
+)
+
+
+def menu(project: Project) -> list[MenuItem]:
+    taken = {item.name for item in BUILT_IN}
+    skills = [MenuItem(skill.name, skill.description, "details") for skill in project.skills if skill.name not in taken]
+    return [*BUILT_IN, *skills]

@@ -1,0 +1,111 @@
+"""A workspace as one session finds it: its config, rules and skills, kept current."""
+
+from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from toprope.config.folders import Folders
+from toprope.config.load import Config, Layer, config_folders, load_config
+from toprope.context.rules import Rulebook
+from toprope.context.skills import Skill, find_skills, skills_folder
+from toprope.errors import SetupError
+from toprope.policy.paths import RULE_FILES, PathRules, Patterns
+from toprope.policy.policy import DeniedCommand
+
+if TYPE_CHECKING:
+    from toprope.workspace.tree import Cursor, Tree
+
+
+class Project:
+    def __init__(self, folders: Folders, workspace: Path, environ: Mapping[str, str], flags: Layer) -> None:
+        if not workspace.is_dir():
+            raise SetupError(f"The workspace {workspace} is not a folder.")
+        self.folders, self.workspace, self.environ, self._flags = folders, workspace, environ, flags
+        self.home = Path(environ.get("HOME") or Path.home())
+        self.rulebook = Rulebook(folders.config, workspace)
+        self.config: Config = load_config(folders, workspace, environ, flags)
+        self.skills: list[Skill] = []
+        self.notices: list[str] = []
+        self.outputs: tuple[Path, ...] = ()  # where the whole output of commands is kept for paging
+        self.stale = False  # a watched file has changed since `reload`
+        self._unread: set[Path] = set()
+        self._hooks: tuple[Path, ...] = ()
+        self._hooks_unread = True
+        self._derive()
+
+    @cached_property
+    def tree(self) -> "Tree":
+        from toprope.workspace.tree import Tree
+
+        return Tree.shared(self.workspace)
+
+    @cached_property
+    def _changes(self) -> "Cursor":
+        return self.tree.cursor()
+
+    @property
+    def watched(self) -> list[Path]:
+        skills = (skills_folder(self.home), skills_folder(self.workspace))
+        folders = {*self.rulebook.standing, *config_folders(self.folders, self.workspace), *skills}
+        return [folder for folder in folders if folder.is_dir()]
+
+    def reload(self, *, by_agent: bool = False) -> None:
+        """Reads the config, the skills, and the rules down to the workspace. It needs no scan of the tree."""
+        self.config = load_config(self.folders, self.workspace, self.environ, self._flags)
+        self.skills, problems = find_skills(self.home, self.workspace)
+        self.notices = [*self.config.notices, *problems]
+        self.rulebook.read(self.rulebook.standing, trusted=self.config.trusted, by_agent=by_agent)
+        self.stale, self._hooks_unread = False, True
+        self._derive()
+
+    async def sync(self, *, by_agent: bool = False) -> None:
+        """Catches up with every rules file in the tree: a deep `toprope` block binds before its prose is read."""
+        await self.tree.refresh()
+        changed = (name.rpartition("/") for name in self._changes.take())
+        self._unread |= {self.workspace / folder for folder, _, name in changed if name.lower() in RULE_FILES}
+        self._read(self._unread, by_agent)
+        self._unread.clear()  # only now, so that a broken file fails every time until it is mended
+        if self.stale:
+            self.reload(by_agent=by_agent)
+        if self._hooks_unread:
+            from toprope.sandbox.checkout import hook_paths
+
+            self._hooks, self._hooks_unread = await hook_paths(self.workspace, self.home), False
+            self._derive()
+
+    def cover(self, paths: Iterable[Path]) -> list[Path]:
+        """The folders with rules over these paths, also where the tree's index does not reach."""
+        folders = dict.fromkeys(folder for path in paths for folder in self.rulebook.folders_over(path))
+        self._read([folder for folder in folders if folder not in self.rulebook.files and folder.is_dir()], False)
+        return [folder for folder in folders if self.rulebook.files.get(folder)]
+
+    def checks(self, concern: Callable[[Path], bool] = lambda folder: True) -> list[tuple[Path, str]]:
+        found = ((binding.folder, check) for binding in self.rulebook.bindings() for check in binding.block.checks)
+        return [(folder, check) for folder, check in dict.fromkeys(found) if concern(folder)]
+
+    def close(self) -> None:
+        if "tree" in vars(self):
+            self.tree.close()
+
+    def _read(self, folders: Iterable[Path], by_agent: bool) -> None:
+        if self.rulebook.read(folders, trusted=self.config.trusted, by_agent=by_agent):
+            self._derive()
+
+    def _derive(self) -> None:
+        bindings, grants = self.rulebook.bindings(), self.config.settings.sandbox
+        own_skills = [skill.path.resolve().parent for skill in self.skills if self.workspace not in skill.path.parents]
+        linked = [file.path.resolve() for file in self.rulebook.files.values() if file and file.path.is_symlink()]
+        self.paths = PathRules(
+            self.workspace,
+            protect=tuple(Patterns(b.folder, b.block.protect, b.source) for b in bindings if b.block.protect),
+            hide=tuple(Patterns(b.folder, b.block.hide, b.source) for b in bindings if b.block.hide),
+            readable=(*map(self._resolve, grants.read), *own_skills, *self.outputs),
+            writable=tuple(map(self._resolve, grants.write)),
+            own=(self.folders.config, self.folders.state),
+            hooks=(*self._hooks, *linked),
+        )
+        self.denied = tuple(DeniedCommand(tuple(words.split()), b.source) for b in bindings for words in b.block.deny)
+
+    def _resolve(self, grant: str) -> Path:
+        return (self.workspace / Path(grant).expanduser()).resolve()

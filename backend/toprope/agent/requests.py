@@ -1,0 +1,72 @@
+"""One request to the model: logged, paid for, and retried where the user can see and cancel it."""
+
+import asyncio
+import random
+from typing import Literal
+
+from toprope.agent.agent import Agent
+from toprope.errors import TopropeError
+from toprope.models.base import Delta, Reply, Request, Stop, TransientError, UnreachableError
+from toprope.models.messages import ReplyBlock, Text, Usage
+from toprope.record import storable
+from toprope.store.events import Replied, Requested
+
+_ATTEMPTS = 8
+_FEW_ATTEMPTS = 3  # for an address that may be wrong, and for a summary, which can be done without
+_MAX_WAIT = 300  # seconds
+
+
+async def send(agent: Agent, request: Request) -> Reply:
+    attempt = 0
+    while True:
+        attempt += 1
+        try:
+            return await _attempt(agent, request)
+        except TransientError as error:
+            # An endpoint that has answered before is no wrong address: the network is down for a moment.
+            is_doubtful = isinstance(error, UnreachableError) and not agent.conversation.model
+            attempts = _FEW_ATTEMPTS if is_doubtful or not request.is_step else _ATTEMPTS
+            wait = min(2.0 ** (attempt - 2), 30) * random.uniform(0.8, 1) if error.wait is None else error.wait
+            if wait > _MAX_WAIT:
+                raise TopropeError(f"{error} It asks for a wait of {wait / 60:.0f} minutes; try again then.") from error
+            if attempt >= attempts or agent.budget.out_of_money:
+                raise TopropeError(f"{error} Gave up after {attempt} attempts.") from error
+            agent.session.say(f"{error} Trying again in {wait:.0f} s ({attempt + 1} of {attempts}).", "retry")
+            await asyncio.sleep(wait)
+
+
+async def _attempt(agent: Agent, request: Request) -> Reply:
+    shown: list[str] = []
+
+    def on_delta(delta: Delta) -> None:
+        if request.is_step:
+            agent.stream(delta)
+            shown.append(delta.text if delta.kind == "text" else "")
+
+    def settle(blocks: tuple[ReplyBlock, ...], stop: Stop | Literal["failed", "cancelled"], usage: Usage) -> None:
+        cost = agent.model.cost(usage)
+        agent.budget.cost_usd += cost
+        agent.session.record(
+            Replied(
+                agent=agent.id,
+                model=agent.model.name,
+                blocks=blocks,
+                stop=stop,
+                usage=usage,
+                cost_usd=cost,
+                window=agent.window,
+                is_step=request.is_step,
+            )
+        )
+
+    agent.session.record(Requested(agent=agent.id, model=agent.model.name, is_step=request.is_step))
+    try:
+        reply = await agent.model.reply(request, on_delta)
+    except (TopropeError, asyncio.CancelledError) as error:
+        usage = error.usage if isinstance(error, TransientError) else Usage()
+        settle(
+            (Text(text=storable("".join(shown))),), "failed" if isinstance(error, TopropeError) else "cancelled", usage
+        )
+        raise
+    settle(reply.blocks, reply.stop, reply.usage)
+    return reply

@@ -1,0 +1,24 @@
+"""Subagents: a fresh context under the same rules, mark, gate and ceilings."""
+
+from toprope.agent.agent import Agent
+from toprope.agent.loop import run_turn
+from toprope.context.prompts import prompt
+from toprope.errors import TopropeError
+from toprope.models.base import Model
+from toprope.models.messages import Text
+from toprope.store.events import Prompt
+
+
+async def run_subagent(parent: Agent, call_id: str, task: str, model: Model, *, role: str = "subagent") -> str:
+    session = parent.session
+    child = Agent(session, model, parent.budget, parent.windows, id=call_id, read_only=role == "review")
+    await child.prepare()
+    child.tell(f"{prompt(role)}\nWorkspace: {session.workspace}")
+    session.record(Prompt(agent=call_id, turn=session.facts.turn, content=(Text(text=session.clean(task)),)))
+    stop = await run_turn(child)
+    parent.unverified |= child.unverified
+    last = session.conversations.pop(call_id).messages[-1]
+    if stop != "end_turn":
+        raise TopropeError(f"The subagent did not finish. {child.exceeded() or f'It stopped with {stop}.'}")
+    report = [block.text for block in last.blocks if isinstance(block, Text)] if last.role == "assistant" else []
+    return "\n".join(report) or "The subagent made no report."

@@ -1,0 +1,28 @@
+"""The editor's part, played by the command line."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from toprope.agent.editor import Answer, Question, Shown
+from toprope.cli.views import View
+from toprope.sensors.problem import Problem
+from toprope.server.transcript import Transcript
+
+
+class LocalEditor:
+    buffers = None
+
+    def __init__(self) -> None:
+        self.transcript = Transcript(echo=False)
+        self.view: View | None = None  # while there is none, nothing is shown and nothing is allowed
+
+    def show(self, item: Shown) -> None:
+        if self.view:
+            for update in self.transcript.updates(item):
+                self.view.show(update)
+
+    async def ask(self, question: Question) -> Answer:
+        return await self.view.ask(question) if self.view else Answer("absent")
+
+    async def problems(self, paths: Sequence[Path], *, settle: bool) -> list[Problem] | None:
+        return None

@@ -1,0 +1,65 @@
+"""`toprope log`: the audit trail."""
+
+import argparse
+import json
+import os
+from datetime import UTC, datetime
+from pathlib import Path
+
+from toprope.checkpoints.events import FilesChanged
+from toprope.cli.plain import literal
+from toprope.config.folders import Folders
+from toprope.models.messages import Text
+from toprope.store import events
+from toprope.store.log import Entry, read_entries
+from toprope.store.sessions import Store
+
+
+def main(args: argparse.Namespace) -> int:
+    store = Store(Folders.find(os.environ))
+    entries = read_entries(store.find(args.id or store.latest(Path.cwd())))
+    if args.verify and not args.json:
+        print(f"The hash chain of {sum(1 for _ in entries)} events is whole.")
+        return 0
+    for entry in entries:
+        print(_as_json(entry) if args.json else _as_line(entry))
+    return 0
+
+
+def _as_json(entry: Entry) -> str:
+    when = datetime.fromtimestamp(entry.time, UTC).isoformat(timespec="milliseconds")
+    return json.dumps({"seq": entry.seq, "time": when, **entry.event.model_dump(mode="json")})
+
+
+def _as_line(entry: Entry) -> str:
+    event = entry.event
+    who = f"[{event.agent}] " if isinstance(event, events.Spoken) and event.agent else ""
+    detail = literal(" ".join(_detail(event).split()))
+    return f"{entry.seq:>5} {datetime.fromtimestamp(entry.time):%Y-%m-%d %H:%M:%S} {event.type:<13} {who}{detail}"
+
+
+def _detail(event: events.Event) -> str:
+    match event:
+        case events.Epoch():
+            return f"{event.reason}; rules: {', '.join(event.rules) or 'none'}; tools: {len(event.tools)}"
+        case events.Prompt():
+            return _words(event.content)
+        case events.Replied():
+            usage = event.usage
+            tokens = f"{usage.total - usage.output} in ({usage.cache_read} cached), {usage.output} out"
+            return f"{event.stop}, {tokens}, ${event.cost_usd:.4f} {_words(event.blocks)}"
+        case events.Called():
+            return event.title
+        case events.Decision() | events.Access():
+            what = f"{event.effect}: " if isinstance(event, events.Access) else ""
+            verdict = ("allowed" if event.allowed else "REFUSED") + " by the user" * event.asked
+            return f"{what}{verdict}: {event.rule} ({event.source})"
+        case events.Result():
+            return "FAILED " * event.is_error + _words(event.content)
+        case FilesChanged():
+            return f"{', '.join(event.paths):.300}"
+    return " ".join(f"{name}={value!s:.160}" for name, value in event if value and name not in ("type", "agent"))
+
+
+def _words(blocks: tuple[object, ...]) -> str:
+    return " ".join(block.text for block in blocks if isinstance(block, Text))[:160]

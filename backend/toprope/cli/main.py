@@ -1,0 +1,104 @@
+"""The `toprope` command: its arguments, and its exit codes."""
+
+import argparse
+import gc
+import importlib
+import math
+import os
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NoReturn
+
+from toprope import __version__
+from toprope.errors import NotFoundError, SetupError, TopropeError
+
+FAILED, USAGE, STOPPED, CANCELLED = 1, 2, 3, 130
+
+
+def main() -> NoReturn:
+    gc.set_threshold(50_000, 20, 20)  # imports make many objects and no garbage
+    code = _run(_parser().parse_args())
+    with suppress(OSError):
+        sys.stdout.flush()
+        sys.stderr.flush()
+    os._exit(code)  # all is closed; a thread may still be importing or reading stdin, and would hold up the exit
+
+
+def _run(args: argparse.Namespace) -> int:
+    try:
+        command: Callable[[argparse.Namespace], int] = importlib.import_module(f"toprope.cli.{args.command}").main
+        return command(args)
+    except KeyboardInterrupt:
+        return CANCELLED
+    except BrokenPipeError:
+        return FAILED
+    except (TopropeError, OSError) as error:
+        from toprope.cli.plain import inert
+
+        print(f"toprope: {inert(str(error))}", file=sys.stderr)
+        return USAGE if isinstance(error, SetupError | NotFoundError) else FAILED
+
+
+def _positive(kind: Callable[[str], float]) -> Callable[[str], float]:
+    def number(text: str) -> float:
+        if not 0 < (value := kind(text)) < math.inf:
+            raise argparse.ArgumentTypeError("it must be more than 0")
+        return value
+
+    return number
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="toprope", description="A coding agent that you can leave alone.")
+    parser.add_argument("--version", action="version", version=f"toprope {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def add(name: str, about: str) -> argparse.ArgumentParser:
+        return commands.add_parser(name, help=about, description=about)
+
+    def add_choices(command: argparse.ArgumentParser) -> None:
+        command.add_argument("--mode", choices=["plan", "ask", "auto", "no-shell", "unconfined"])
+        command.add_argument("--model", help="such as claude-sonnet-5-6, openai:NAME, ollama:NAME, local, replay:FILE")
+        command.add_argument("--effort", choices=["low", "medium", "high", "xhigh", "max"])
+        command.add_argument("--max-steps", type=_positive(int), metavar="N", help="the step ceiling of one prompt")
+        command.add_argument("--max-cost", type=_positive(float), metavar="USD", help="the cost ceiling of one prompt")
+
+    run = add("run", "do one task in the current folder")
+    run.add_argument("task", metavar="TASK", help="what to do, or - to read it from stdin")
+    run.add_argument("--json", action="store_true", help="print each update as a line of JSON")
+    where = run.add_mutually_exclusive_group()
+    where.add_argument("--continue", dest="latest", action="store_true", help="go on with this folder's last session")
+    where.add_argument("--resume", metavar="ID", help="go on with this session")
+    where.add_argument("--worktree", action="store_true", help="work on a new branch in a disposable git worktree")
+    add_choices(run)
+
+    acp = add("acp", "serve the Agent Client Protocol on stdio, for editors and scripts")
+    acp.add_argument("action", nargs="?", choices=["login"], help="what an editor appends to log you in")
+    add_choices(acp)
+    lsp = add("lsp", "serve the same methods in LSP's framing, for the VS Code panel")
+    lsp.add_argument("--stdio", action="store_true", help="accepted because LSP clients pass it; it is the only way")
+    add_choices(lsp)
+
+    sessions = add("sessions", "list, delete and prune sessions")
+    sessions.add_argument("action", nargs="?", choices=["list", "delete", "prune"], default="list")
+    sessions.add_argument("ids", nargs="*", metavar="ID", help="the sessions to delete")
+    sessions.add_argument("--all", action="store_true", help="of every folder, not only this one")
+    sessions.add_argument("--days", type=_positive(float), default=30, help="prune those idle this long (default: 30)")
+    sessions.add_argument("--json", action="store_true", help="list one session a line as JSON")
+
+    for name, about in (("diff", "show what a session changed"), ("undo", "take back a session's last change")):
+        add(name, about).add_argument("id", nargs="?", metavar="ID", help="default: this folder's last session")
+
+    log = add("log", "print a session's audit trail")
+    log.add_argument("id", nargs="?", metavar="ID", help="default: this folder's last session")
+    log.add_argument("--json", action="store_true", help="print one event a line")
+    log.add_argument("--verify", action="store_true", help="check the hash chain")
+
+    add("audit", "test this machine's configuration").add_argument("--json", action="store_true")
+    trust = add("trust", "show what this project's config would grant, and trust the workspace")
+    trust.add_argument("--yes", action="store_true", help="do not ask")
+    trust.add_argument("--revoke", action="store_true", help="stop trusting it")
+    login = add("login", "store an API key in the system keyring")
+    login.add_argument("provider", nargs="?", choices=["anthropic", "openai", "openrouter"], default="anthropic")
+    return parser

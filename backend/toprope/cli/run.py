@@ -1,0 +1,75 @@
+"""`toprope run`: one turn, with nobody needed."""
+
+import argparse
+import io
+import json
+import sys
+from pathlib import Path
+
+from toprope.agent.host import Host
+from toprope.agent.runner import Ending, Runner, Said
+from toprope.cli.local import LocalEditor
+from toprope.cli.main import CANCELLED, FAILED, STOPPED
+from toprope.cli.views import JsonView, LinesView, View
+from toprope.cli.wiring import build_host, on_signals, run_loop
+from toprope.errors import SetupError
+from toprope.models.messages import Text
+from toprope.store.events import Chosen
+
+_EXIT_CODES = {"end_turn": 0, "refusal": FAILED, "max_tokens": STOPPED, "max_turn_requests": STOPPED}
+
+
+def main(args: argparse.Namespace) -> int:
+    task = sys.stdin.buffer.read().decode("utf-8-sig", "replace") if args.task == "-" else args.task
+    if not task.strip():
+        raise SetupError('The task is empty. Give one, as in: toprope run "Fix the failing test"')
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
+    return run_loop(_run(args, Said((Text(text=task),))))
+
+
+async def _run(args: argparse.Namespace, said: Said) -> int:
+    host, editor = build_host(args), LocalEditor()
+    runner = _open(host, args, editor)
+    session, ending = runner.session, None
+    spent = session.facts.cost_usd
+    editor.transcript.resume(session.events)
+    view = editor.view = _view(args, session.workspace)
+    on_signals(runner.cancel)
+    try:
+        if args.mode or args.model or args.effort:
+            session.choose(Chosen(mode=args.mode, model=args.model, effort=args.effort))
+        ending = await runner.prompt(said)
+    finally:
+        await host.close()
+        view.close()
+        _sign_off(args, runner, ending, session.facts.cost_usd - spent)
+    return STOPPED if ending.checks_passed is False else _EXIT_CODES.get(ending.stop, CANCELLED)
+
+
+def _open(host: Host, args: argparse.Namespace, editor: LocalEditor) -> Runner:
+    if args.resume or args.latest:
+        return host.open(args.resume or host.store.latest(Path.cwd()), lambda _: editor)
+    return host.new(Path.cwd(), lambda _: editor)
+
+
+def _view(args: argparse.Namespace, workspace: Path) -> View:
+    if args.json:
+        return JsonView()
+    if not sys.stdout.isatty():
+        return LinesView(workspace)
+    from toprope.cli.terminal import TerminalView
+
+    return TerminalView(workspace)
+
+
+def _sign_off(args: argparse.Namespace, runner: Runner, ending: Ending | None, cost: float) -> None:
+    session = runner.session
+    if args.json:
+        stop = ending.stop if ending else "error"
+        print(json.dumps({"sessionId": session.id, "stopReason": stop, "costUsd": cost}))
+    elif session.facts.title:
+        count = len(session.facts.changed_in_turn)
+        changed = f", {count} file{'s' * (count > 1)} changed (`toprope diff`, `toprope undo`)" if count else ""
+        how = "Cancelled. " if ending and ending.stop == "cancelled" else ""
+        print(f"{how}Session {session.id}: ${cost:.2f}{changed}.", file=sys.stderr)

@@ -1,0 +1,60 @@
+"""`toprope sessions`."""
+
+import argparse
+import json
+import os
+import sys
+import time
+from datetime import UTC, datetime
+from pathlib import Path
+
+from toprope.cli.plain import inert
+from toprope.config.folders import Folders
+from toprope.errors import SetupError
+from toprope.store.lock import InUseError
+from toprope.store.log import Summary
+from toprope.store.sessions import Store
+
+
+def main(args: argparse.Namespace) -> int:
+    store = Store(Folders.find(os.environ))
+    if (args.action == "delete") != bool(args.ids):
+        raise SetupError("Ids go with `delete`, which needs at least one: toprope sessions delete ID")
+    if args.action == "delete":
+        for session_id in args.ids:
+            store.delete(session_id)
+            print(f"Deleted {session_id}.")
+        return 0
+    summaries, problems = store.summaries(None if args.all else Path.cwd())
+    for problem in problems:
+        print(f"toprope: {problem}", file=sys.stderr)
+    if args.action == "prune":
+        _prune(store, summaries, args.days)
+    else:
+        _list([summary for summary in summaries if summary.title], args)
+    return 0
+
+
+def _list(summaries: list[Summary], args: argparse.Namespace) -> None:
+    if not summaries and not args.json:
+        print("There are no sessions." if args.all else "There are no sessions in this folder. --all lists every one.")
+    for summary in summaries:
+        when = datetime.fromtimestamp(summary.updated, UTC)
+        if args.json:
+            fields = {"sessionId": summary.id, "cwd": summary.workspace, "title": summary.title}
+            print(json.dumps(fields | {"updatedAt": when.isoformat(timespec="seconds"), "costUsd": summary.cost_usd}))
+        else:
+            cost, where = f"${summary.cost_usd:.2f}", f"  ({summary.workspace})" if args.all else ""
+            print(inert(f"{summary.id}  {when.astimezone():%Y-%m-%d %H:%M}  {cost:>7}  {summary.title}{where}"))
+
+
+def _prune(store: Store, summaries: list[Summary], days: float) -> None:
+    deleted = 0
+    for summary in summaries:
+        if not summary.title or summary.updated < time.time() - days * 86400:
+            try:
+                store.delete(summary.id)
+            except InUseError:
+                continue
+            deleted += 1
+    print(f"Deleted {deleted} of {len(summaries)} sessions: those never used, or idle for {days:g} days.")

@@ -1,0 +1,20 @@
+"""`toprope undo`."""
+
+import argparse
+
+from toprope.agent import take_back
+from toprope.cli.main import FAILED
+from toprope.cli.past import past_session
+from toprope.cli.plain import inert
+from toprope.cli.wiring import run_loop
+
+
+def main(args: argparse.Namespace) -> int:
+    return run_loop(_undo(args))
+
+
+async def _undo(args: argparse.Namespace) -> int:
+    async with past_session(args, only_looking=False) as session:
+        report = await take_back.undo(session)
+    print(inert(report.text))
+    return FAILED if report.conflicts else 0

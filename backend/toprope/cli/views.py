@@ -1,0 +1,99 @@
+"""How `toprope run` shows a turn to a program or a pipe."""
+
+import json
+from collections.abc import Iterator
+from difflib import SequenceMatcher
+from pathlib import Path
+from typing import Protocol
+
+from toprope.agent.editor import Answer, Question
+from toprope.cli.plain import inert, literal
+from toprope.policy.paths import within
+from toprope_protocol.content import Diff, TextContent, ToolContent
+from toprope_protocol.updates import MessageChunk, PlanUpdate, ToolCallUpdate, Update
+
+DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan", " ": "dim"}
+PLAN_MARKS = {"pending": "[ ]", "in_progress": "[>]", "completed": "[x]"}
+
+
+class View(Protocol):
+    def show(self, update: Update) -> None: ...
+
+    async def ask(self, question: Question) -> Answer: ...
+
+    def close(self) -> None: ...
+
+
+class JsonView:
+    def show(self, update: Update) -> None:
+        print(json.dumps(update.dump()), flush=True)
+
+    async def ask(self, question: Question) -> Answer:
+        return Answer("absent")
+
+    def close(self) -> None:
+        pass
+
+
+class LinesView:
+    """Whole lines, with no colour and no cursor movement."""
+
+    def __init__(self, workspace: Path) -> None:
+        self._workspace, self._unfinished = workspace, ""
+
+    def show(self, update: Update) -> None:
+        match update:
+            case MessageChunk(session_update="agent_message_chunk", content=TextContent(text=text)):
+                *lines, self._unfinished = (self._unfinished + text).split("\n")
+                self._print(*lines)
+                if update.meta:
+                    self.close()
+            case ToolCallUpdate(session_update="tool_call") if update.name != "plan":
+                self.close()
+                self._print(f"> {update.title}")
+            case ToolCallUpdate(status="failed"):
+                self._print(*(f"  ! {line}" for line in output_lines(update, 6)))
+            case ToolCallUpdate(status="completed"):
+                for diff in diffs_of(update):
+                    self._print(*(f"  {line}" for line in diff_lines(diff, self._workspace)))
+            case PlanUpdate():
+                self.close()
+                self._print(*(f"{PLAN_MARKS[entry.status]} {entry.content}" for entry in update.entries))
+
+    async def ask(self, question: Question) -> Answer:
+        return Answer("absent")
+
+    def close(self) -> None:
+        if self._unfinished:
+            self._print(self._unfinished)
+        self._unfinished = ""
+
+    def _print(self, *lines: str) -> None:
+        for line in lines:
+            print(inert(line), flush=True)
+
+
+def diffs_of(update: ToolCallUpdate) -> list[Diff]:
+    return [part for part in update.content or () if isinstance(part, Diff)]
+
+
+def output_lines(update: ToolCallUpdate, most: int) -> list[str]:
+    """The last lines of a call's output, without the fence that it has for Markdown's sake."""
+    blocks = [part.content for part in update.content or () if isinstance(part, ToolContent)]
+    text = "\n".join(block.text for block in blocks if isinstance(block, TextContent))
+    lines = inert(text).splitlines()
+    lines = [line[:300] for line in (lines[1:-1] if text.startswith("```") else lines) if line.strip()]
+    return lines if len(lines) <= most else [f"... {len(lines) - most} more lines", *lines[-most:]]
+
+
+def diff_lines(diff: Diff, workspace: Path) -> Iterator[str]:
+    old, new = (
+        (text or "").replace("\r\n", "\n").removesuffix("\n").split("\n") if text else []
+        for text in (diff.old_text, diff.new_text)
+    )
+    name = literal(within(Path(diff.path), workspace) or diff.path)
+    for group in SequenceMatcher(None, old, new).get_grouped_opcodes(2):
+        yield f"@@ {name}:{group[0][3] + (diff.meta.line if diff.meta else 1)}"
+        for tag, old_start, old_end, new_start, new_end in group:
+            yield from ((" " if tag == "equal" else "-") + literal(line) for line in old[old_start:old_end])
+            yield from ("+" + literal(line) for line in new[new_start:new_end] if tag != "equal")

@@ -1,0 +1,33 @@
+"""Building the object graph from the command line's arguments."""
+
+import argparse
+import asyncio
+import os
+import signal
+from collections.abc import Callable, Coroutine
+
+from toprope.agent.host import Host
+from toprope.config.load import Layer
+from toprope.models.catalog import open_model
+
+
+def build_host(args: argparse.Namespace) -> Host:
+    given = {name: value for name, value in vars(args).items() if value}
+    flags: Layer = {name: given[name] for name in ("mode", "model", "effort") if name in given}
+    limits = {"max_steps": "max_steps", "max_cost": "max_cost_usd"}
+    flags["limits"] = {key: given[flag] for flag, key in limits.items() if flag in given}
+    return Host(dict(os.environ), open_model, flags)
+
+
+def on_signals(stop: Callable[[], None]) -> None:
+    """Ctrl-C, a polite kill and a closed terminal all wind down in good order."""
+    loop = asyncio.get_running_loop()
+    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+        number = getattr(signal, name, None)
+        if number and (name != "SIGHUP" or signal.getsignal(number) != signal.SIG_IGN):  # under nohup, go on
+            signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop))
+
+
+def run_loop(work: Coroutine[None, None, int]) -> int:
+    """Unlike `asyncio.run`, it does not wait at the end for threads that are only preloading."""
+    return asyncio.new_event_loop().run_until_complete(work)

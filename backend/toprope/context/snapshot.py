@@ -1,0 +1,43 @@
+"""A short look at the workspace for the first message, which saves the model its first few steps."""
+
+import os
+import sys
+from datetime import date
+from itertools import accumulate
+from pathlib import Path
+
+from toprope.errors import TopropeError
+from toprope.policy.paths import PathRules
+from toprope.record import storable
+from toprope.workspace.git import git
+from toprope.workspace.programs import find_program
+
+_PROGRAMS = ("python3", "uv", "node", "npm", "pnpm", "cargo", "go", "java", "make", "gcc")
+
+
+def describe_folder(paths: PathRules) -> str:
+    workspace = paths.workspace
+    with os.scandir(workspace) as entries:
+        found = [(entry.name, entry.is_dir()) for entry in entries if entry.name != ".git"]
+    found.sort(key=lambda entry: (entry[0].startswith("."), not entry[1], entry[0]))
+    names = [name + "/" * is_dir for name, is_dir in found[:100] if not paths.hides(workspace / name, is_dir)]
+    programs = [name for name in _PROGRAMS if find_program(name, workspace)]
+    return storable(
+        f"Workspace: {workspace} ({sys.platform}, {date.today()})\n"
+        f"Top level: {_fit(names, 450) or 'empty'}\n"
+        f"On PATH: {' '.join(programs)}"
+    )
+
+
+def describe_repository(workspace: Path) -> str:
+    try:
+        branch, *changed = git(["status", "--short", "--branch", "--untracked-files=no"], workspace).splitlines()
+    except TopropeError:
+        return "Git: no repository"
+    state = "uncommitted: " + _fit([line.strip() for line in changed], 200) if changed else "no uncommitted changes"
+    return storable(f"Git: {branch.removeprefix('## '):.80}; {state}")
+
+
+def _fit(items: list[str], room: int) -> str:
+    shown = sum(size <= room for size in accumulate(len(os.fsencode(item)) + 2 for item in items))
+    return ", ".join(items[:shown] + ["and more"] * (shown < len(items)))

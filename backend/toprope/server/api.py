@@ -1,0 +1,202 @@
+"""The method table: what each request does, on whichever wire it came."""
+
+import asyncio
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+
+from pydantic import JsonValue
+
+from toprope import __version__
+from toprope.agent.editor import Reconfigured
+from toprope.agent.host import Host
+from toprope.agent.runner import Runner
+from toprope.config.keys import require_key
+from toprope.edits.buffers import Buffers
+from toprope.errors import NotFoundError
+from toprope.models.catalog import has_key
+from toprope.server import options, said
+from toprope.server.remote import AcpBuffers, ProblemSource, RemoteEditor
+from toprope.server.rpc import INVALID_PARAMS, Handler, Peer, RpcError
+from toprope.store.events import Titled
+from toprope_protocol import acp, extensions
+from toprope_protocol.base import Wire
+
+_PAGE = 200  # sessions
+_REVIEW_METHODS = ("checkpoints", "changes", "keep", "revert", "rewind")
+_CAPABILITIES: dict[str, JsonValue] = {
+    "loadSession": True,
+    "promptCapabilities": {"image": True, "embeddedContext": True},
+    "mcpCapabilities": {"http": True},
+    "sessionCapabilities": {"list": {}, "resume": {}, "fork": {}, "close": {}, "delete": {}},
+}
+
+
+class Api:
+    def __init__(
+        self, host: Host, peer: Peer, buffers: Buffers | None = None, problems: ProblemSource | None = None
+    ) -> None:
+        """A wire that knows the editor's documents and diagnostics by its own means hands them in."""
+        self._host, self._peer, self._buffers, self._problems = host, peer, buffers, problems
+        self._client = acp.ClientCapabilities()
+        self.handlers: dict[str, Handler] = {
+            "initialize": self.initialize,
+            "authenticate": self.authenticate,
+            "session/new": self.new,
+            "session/load": self.load,
+            "session/resume": self.resume,
+            "session/fork": self.fork,
+            "session/list": self.list_sessions,
+            "session/close": self.close_session,
+            "session/delete": self.delete,
+            "session/set_mode": self.set_mode,
+            "session/set_config_option": self.set_config_option,
+            "session/prompt": self.prompt,
+            "session/cancel": self.cancel,
+            "_toprope/steer": self.steer,
+            "_toprope/status": self.status,
+            "_toprope/rename": self.rename,
+            "_toprope/fork": self.fork_at,
+            **{f"_toprope/{name}": partial(self._review, name) for name in _REVIEW_METHODS},
+        }
+
+    async def initialize(self, request: acp.InitializeRequest) -> acp.InitializeResponse:
+        self._client = request.client_capabilities or acp.ClientCapabilities()
+        about = "Set ANTHROPIC_API_KEY, or run `toprope login` in a terminal."
+        methods = [acp.AuthMethod(id="api-key", name="API key", description=about)]
+        if self._client.auth and self._client.auth.terminal:
+            about = "Stores an API key in the system keyring."
+            methods = [acp.AuthMethod(type="terminal", id="login", name="Log in", description=about, args=["login"])]
+        return acp.InitializeResponse(
+            agent_capabilities=_CAPABILITIES,
+            auth_methods=methods,
+            agent_info=acp.Implementation(name="toprope", title="Toprope", version=__version__),
+        )
+
+    async def authenticate(self, request: acp.AuthenticateRequest) -> None:
+        if request.method_id not in ("api-key", "login"):
+            raise RpcError(INVALID_PARAMS, f"There is no auth method {request.method_id!r}.")
+        await asyncio.to_thread(require_key, "anthropic", self._host.environ)
+
+    async def new(self, request: acp.NewSessionRequest) -> acp.NewSessionResponse:
+        if not Path(request.cwd).is_dir():
+            raise RpcError(INVALID_PARAMS, f"The cwd {request.cwd} is not a folder.")
+        return self._created(self._host.new(Path(request.cwd), self._editor), request.mcp_servers)
+
+    async def load(self, request: acp.OpenSessionRequest) -> acp.OpenSessionResponse:
+        response = await self.resume(request)
+        runner = self._host.runner(request.session_id)
+        editor = _remote(runner)
+        for update in editor.transcript.replay(runner.session.events):
+            editor.send(update)
+        return response
+
+    async def resume(self, request: acp.OpenSessionRequest) -> acp.OpenSessionResponse:
+        self._require_whole_id(request.session_id)
+        if runner := self._host.runners.get(request.session_id):
+            asyncio.get_running_loop().call_soon(runner.session.editor.show, Reconfigured())
+            return _remote(runner).opened()
+        return self._start(self._host.open(request.session_id, self._editor, Path(request.cwd)), request.mcp_servers)
+
+    async def fork(self, request: acp.OpenSessionRequest) -> acp.NewSessionResponse:
+        return self._created(self._host.fork(request.session_id, self._editor), request.mcp_servers)
+
+    async def fork_at(self, request: extensions.ForkRequest) -> acp.NewSessionResponse:
+        return self._created(self._host.fork(request.session_id, self._editor, request.turn), [])
+
+    async def list_sessions(self, request: acp.ListSessionsRequest) -> acp.ListSessionsResponse:
+        if not (cursor := request.cursor or "0").isdecimal():
+            raise RpcError(INVALID_PARAMS, "The cursor is not one that session/list gave.")
+        summaries, _ = self._host.store.summaries(Path(request.cwd).resolve() if request.cwd else None)
+        used, end = [summary for summary in summaries if summary.title], int(cursor) + _PAGE
+        sessions = [
+            acp.SessionInfo(
+                session_id=summary.id,
+                cwd=summary.workspace,
+                title=summary.title,
+                updated_at=datetime.fromtimestamp(summary.updated, UTC).isoformat(timespec="seconds"),
+                _meta=acp.SessionMeta(cost_usd=summary.cost_usd),
+            )
+            for summary in used[int(cursor) : end]
+        ]
+        return acp.ListSessionsResponse(sessions=sessions, next_cursor=str(end) if len(used) > end else None)
+
+    async def close_session(self, request: acp.SessionRequest) -> None:
+        self._host.runner(request.session_id)
+        await self._host.close_session(request.session_id)
+
+    async def delete(self, request: acp.SessionRequest) -> None:
+        self._require_whole_id(request.session_id)
+        await self._host.close_session(request.session_id)
+        self._host.store.delete(request.session_id)
+
+    async def set_mode(self, request: acp.SetModeRequest) -> None:
+        options.choose(self._host.runner(request.session_id), "mode", request.mode_id)
+
+    async def set_config_option(self, request: acp.SetConfigRequest) -> acp.SetConfigResponse:
+        runner = self._host.runner(request.session_id)
+        options.choose(runner, request.config_id, request.value)
+        return acp.SetConfigResponse(config_options=options.config_options(runner.session))
+
+    async def prompt(self, request: acp.PromptRequest) -> acp.PromptResponse:
+        ending = await self._host.runner(request.session_id).prompt(said.from_blocks(request.prompt))
+        meta = None if ending.checks_passed is None else acp.PromptMeta(checks_passed=ending.checks_passed)
+        return acp.PromptResponse(stop_reason=ending.stop, _meta=meta)
+
+    async def cancel(self, request: acp.SessionRequest) -> None:
+        self._host.runner(request.session_id).cancel()
+
+    async def steer(self, request: acp.PromptRequest) -> None:
+        self._host.runner(request.session_id).steer(said.from_blocks(request.prompt))
+
+    async def status(self, request: extensions.StatusRequest) -> extensions.StatusResponse:
+        from toprope.sandbox.probe import why_no_sandbox
+
+        project = self._host.project(Path(request.cwd))
+        model = project.config.settings.model
+        return extensions.StatusResponse(
+            version=__version__,
+            model=model,
+            has_key=await asyncio.to_thread(has_key, model, self._host.environ),
+            trusted=project.config.trusted,
+            sandbox_problem=await asyncio.to_thread(why_no_sandbox, project.workspace),
+        )
+
+    async def rename(self, request: extensions.RenameRequest) -> None:
+        titled = Titled(title=" ".join(request.title.split()) or "Untitled")
+        if runner := self._host.runners.get(request.session_id):
+            runner.session.record(titled)
+        else:
+            self._host.store.append(request.session_id, titled)
+
+    async def close(self) -> None:
+        await self._host.close()
+
+    async def _review(self, name: str, request: acp.SessionRequest) -> Wire:
+        from toprope.server import review  # it brings the checkpoints, which opening a session can do without
+
+        result: Wire = await getattr(review, name)(self._host, request)
+        return result
+
+    def _require_whole_id(self, session_id: str) -> None:
+        if self._host.store.find(session_id).parent.name != session_id:
+            raise NotFoundError(f"There is no session {session_id!r}.")
+
+    def _editor(self, session_id: str) -> RemoteEditor:
+        fs, echo = self._client.fs, bool(self._client.meta and self._client.meta.echo)
+        served = AcpBuffers(self._peer, session_id, fs.write_text_file) if fs and fs.read_text_file else None
+        buffers = self._buffers or served
+        return RemoteEditor(self._host, self._peer, session_id, echo=echo, buffers=buffers, problems=self._problems)
+
+    def _start(self, runner: Runner, servers: Sequence[acp.McpServer]) -> acp.OpenSessionResponse:
+        runner.warm_up()  # it begins after this answer is out; editors drop updates that come earlier
+        return _remote(runner).opened()
+
+    def _created(self, runner: Runner, servers: Sequence[acp.McpServer]) -> acp.NewSessionResponse:
+        return acp.NewSessionResponse(session_id=runner.session.id, **dict(self._start(runner, servers)))
+
+
+def _remote(runner: Runner) -> RemoteEditor:
+    assert isinstance(runner.session.editor, RemoteEditor)
+    return runner.session.editor

@@ -1,0 +1,84 @@
+"""A session's modes, pickers and commands, as editors show them."""
+
+from typing import get_args
+
+from toprope.agent.menu import menu
+from toprope.agent.runner import Runner
+from toprope.agent.session import Session
+from toprope.context.prompts import MODES
+from toprope.errors import SetupError
+from toprope.models.base import Effort
+from toprope.models.catalog import SUGGESTED
+from toprope.server.rpc import INVALID_PARAMS, RpcError
+from toprope.store.events import Chosen
+from toprope_protocol import acp
+from toprope_protocol.updates import Choice, Command, CommandInput, CommandsUpdate, ConfigOption
+
+_DEFAULT = "default"
+
+
+def modes(session: Session) -> acp.Modes:
+    offered = [mode for mode in MODES if mode != "unconfined" or session.settings.mode == mode]
+    available = [
+        acp.Mode(id=mode, name=mode.replace("-", " ").capitalize(), description=MODES[mode]) for mode in offered
+    ]
+    return acp.Modes(current_mode_id=session.mode, available_modes=available)
+
+
+def config_options(session: Session) -> list[ConfigOption]:
+    named = (session.model_name, session.settings.model, *session.settings.models)
+    models = SUGGESTED | {name: SUGGESTED.get(name, name) for name in named}
+    efforts = [*([] if session.effort else [_DEFAULT]), *get_args(Effort)]
+    return [
+        ConfigOption(
+            id="mode",
+            name="Mode",
+            category="mode",
+            current_value=session.mode,
+            options=[
+                Choice(value=m.id, name=m.name, description=m.description) for m in modes(session).available_modes
+            ],
+        ),
+        ConfigOption(
+            id="model",
+            name="Model",
+            category="model",
+            current_value=session.model_name,
+            options=[Choice(value=name, name=label) for name, label in models.items()],
+        ),
+        ConfigOption(
+            id="effort",
+            name="Effort",
+            category="thought_level",
+            current_value=session.effort or _DEFAULT,
+            options=[Choice(value=effort, name=effort.capitalize()) for effort in efforts],
+        ),
+    ]
+
+
+def commands(session: Session) -> CommandsUpdate:
+    return CommandsUpdate(
+        available_commands=[
+            Command(
+                name=item.name, description=item.description, input=CommandInput(hint=item.hint) if item.hint else None
+            )
+            for item in menu(session.project)
+        ]
+    )
+
+
+def choose(runner: Runner, option: str, value: str) -> None:
+    """Any model may be named, not only those in the picker."""
+    offered = {entry.id: [choice.value for choice in entry.options] for entry in config_options(runner.session)}
+    if option not in offered:
+        raise RpcError(INVALID_PARAMS, f"There is no option {option!r}. The options are: {', '.join(offered)}.")
+    if option == "model":
+        try:
+            runner.model(value or " ")
+        except SetupError as error:
+            raise RpcError(INVALID_PARAMS, str(error)) from error
+    elif value not in offered[option]:
+        hint = " Only a flag or your own config turns that on." if value == "unconfined" else ""
+        raise RpcError(INVALID_PARAMS, f"The {option} cannot be {value!r}.{hint} Use: {', '.join(offered[option])}.")
+    if (option, value) != ("effort", _DEFAULT):
+        runner.session.choose(Chosen.model_validate({option: value}))

@@ -1,0 +1,125 @@
+"""The editor at the other end of the wire, as one session sees it."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from toprope.agent.editor import Answer, Question, Reconfigured, Shown
+from toprope.agent.host import Host
+from toprope.edits.buffers import Buffers
+from toprope.errors import TopropeError
+from toprope.markdown import code
+from toprope.sensors.problem import Problem
+from toprope.server import options
+from toprope.server.rpc import Peer, RpcError
+from toprope.server.transcript import Transcript, call_fields, diff_content
+from toprope_protocol import acp
+from toprope_protocol.content import TextContent, ToolContent
+from toprope_protocol.updates import ConfigUpdate, ModeUpdate, SessionNotification, Update
+
+_FILE_TIMEOUT = 20  # seconds; some editors ignore a request that they do not know
+
+ProblemSource = Callable[[Sequence[Path], bool], Awaitable[list[Problem] | None]]
+
+
+class RemoteEditor:
+    def __init__(
+        self,
+        host: Host,
+        peer: Peer,
+        session_id: str,
+        *,
+        echo: bool,
+        buffers: Buffers | None,
+        problems: ProblemSource | None,
+    ) -> None:
+        self._host, self._peer, self._id, self._problems = host, peer, session_id, problems
+        self.transcript = Transcript(echo=echo)
+        self.buffers = buffers
+        self._announced: dict[str, Update] = {}
+
+    def send(self, update: Update) -> None:
+        self._peer.notify("session/update", SessionNotification(session_id=self._id, update=update))
+
+    def show(self, item: Shown) -> None:
+        if isinstance(item, Reconfigured):
+            self._announce()
+        for update in self.transcript.updates(item):
+            self.send(update)
+
+    def opened(self) -> acp.OpenSessionResponse:
+        """The state that the answer to `session/new` or `session/load` carries. The commands follow as an update."""
+        session = self._host.runner(self._id).session
+        self.transcript.resume(session.events)
+        self._announced = {update.session_update: update for update in self._settings()[1:]}
+        return acp.OpenSessionResponse(modes=options.modes(session), config_options=options.config_options(session))
+
+    async def ask(self, question: Question) -> Answer:
+        choices = [acp.PermissionOption(option_id="once", name="Allow once", kind="allow_once")]
+        if question.standing:
+            choices.append(acp.PermissionOption(option_id="always", name=question.standing, kind="allow_always"))
+        choices.append(acp.PermissionOption(option_id="no", name="Refuse", kind="reject_once"))
+        why = "\n\n".join(f"Asking because: {code(str(rule))}" for rule in question.rules[:10])
+        content = [*diff_content(question.diffs), ToolContent(content=TextContent(text=why))]
+        request = acp.PermissionRequest(
+            session_id=self._id,
+            tool_call=call_fields(question.call).model_copy(update={"content": content}),
+            options=choices,
+            _meta=acp.PermissionMeta(rule="; ".join(r.text for r in question.rules), source=question.rules[0].source),
+        )
+        try:
+            answer = acp.PermissionResponse.model_validate(
+                await self._peer.request("session/request_permission", request)
+            )
+        except (RpcError, ValidationError):
+            return Answer("absent")
+        match answer.outcome:
+            case acp.PermissionOutcome(outcome="selected", option_id="once"):
+                return Answer("once")
+            case acp.PermissionOutcome(outcome="selected", option_id="always") if question.standing:
+                return Answer("always")
+        return Answer("no", (answer.meta and answer.meta.remark) or "")
+
+    async def problems(self, paths: Sequence[Path], *, settle: bool) -> list[Problem] | None:
+        return await self._problems(paths, settle) if self._problems else None
+
+    def _settings(self) -> list[Update]:
+        session = self._host.runner(self._id).session
+        config = ConfigUpdate(config_options=options.config_options(session))
+        return [options.commands(session), ModeUpdate(current_mode_id=session.mode), config]
+
+    def _announce(self) -> None:
+        for update in self._settings() if self._id in self._host.runners else ():
+            if self._announced.get(update.session_update) != update:
+                self._announced[update.session_update] = update
+                self.send(update)
+
+
+@dataclass(frozen=True)
+class AcpBuffers:
+    """Files through ACP's `fs` capability."""
+
+    peer: Peer
+    session_id: str
+    can_write: bool
+    saves: bool = True
+
+    async def read(self, path: Path) -> str | None:
+        request = acp.ReadFileRequest(session_id=self.session_id, path=str(path))
+        try:
+            answer = await asyncio.wait_for(self.peer.request("fs/read_text_file", request), _FILE_TIMEOUT)
+            return acp.ReadFileResponse.model_validate(answer).content
+        except (RpcError, ValidationError, TimeoutError):
+            return None
+
+    async def write(self, path: Path, before: str | None, after: str) -> None:
+        if not self.can_write:  # the transaction then writes to the disk
+            return
+        request = acp.WriteFileRequest(session_id=self.session_id, path=str(path), content=after)
+        try:
+            await asyncio.wait_for(self.peer.request("fs/write_text_file", request), _FILE_TIMEOUT)
+        except TimeoutError as error:
+            raise TopropeError(f"the editor did not answer within {_FILE_TIMEOUT} seconds") from error

@@ -1,0 +1,138 @@
+"""From a session's events to ACP's updates. Live work and a replay both go through here, so they look the same."""
+
+from collections.abc import Iterable, Iterator
+from typing import Literal
+
+from toprope.agent.editor import Progress, Shown, Status
+from toprope.markdown import code, fenced
+from toprope.models.base import Delta
+from toprope.models.messages import Content, Text, Thinking
+from toprope.store.events import Called, Checked, Decision, Event, Mark, Notice, Prompt, Replied, Result, Titled
+from toprope.store.turns import after_rewinds
+from toprope.tools.base import TextDiff
+from toprope_protocol import updates as wire
+from toprope_protocol.content import Diff, DiffMeta, ImageContent, TextContent, ToolCallContent, ToolContent
+
+
+class Transcript:
+    def __init__(self, *, echo: bool) -> None:
+        self._echo = echo
+        self._cost = 0.0
+        self._usage: wire.UsageUpdate | None = None
+        self._gap = ""  # what must part the agent's next words from its last
+        self._speaking = False
+        self._prose: set[str] = set()  # running calls whose result is Markdown
+
+    def resume(self, events: Iterable[Event]) -> None:
+        self._cost = sum(event.cost_usd for event in events if isinstance(event, Replied))
+
+    def replay(self, events: list[Event]) -> Iterator[wire.Update]:
+        self._gap, self._speaking = "", False
+        for event in after_rewinds(events):
+            if isinstance(event, Replied) and event.is_step and not event.agent:
+                for block in event.blocks:
+                    if isinstance(block, Text | Thinking) and block.text:
+                        yield from self.updates(Delta(block.type, block.text))
+            yield from (update for update in self.updates(event, echo=True) if update is not self._usage)
+        self.resume(events)
+        if self._usage:
+            yield self._usage.model_copy(update={"cost": wire.Cost(amount=self._cost)})
+
+    def updates(self, item: Shown, *, echo: bool = False) -> Iterator[wire.Update]:
+        match item:
+            case Delta("text", text):
+                yield self._say(text)
+            case Delta("thinking", text):
+                self._gap, self._speaking = "", False
+                yield wire.MessageChunk(session_update="agent_thought_chunk", content=TextContent(text=text))
+            case Prompt(agent=""):
+                self._gap, self._speaking = "", False
+                meta = wire.UpdateMeta(turn=None if item.local else item.turn, steering=item.steering or None)
+                for block in item.content if echo or self._echo else ():
+                    yield wire.MessageChunk(session_update="user_message_chunk", content=_block(block), _meta=meta)
+            case Replied():
+                yield from self._account(item)
+            case Notice():
+                yield self._note(item.text, item.mark)
+            case Status(text):
+                yield self._note(text, "info")
+            case Checked(passed=True):
+                yield self._note(f"Check passed: {code(item.command)}", "check")
+            case Checked():
+                yield self._note(f"Check FAILED: {code(item.command)}\n{fenced(item.output[-1500:])}", "failure")
+            case Titled():
+                yield wire.InfoUpdate(title=item.title)
+            case Called():
+                self._gap, self._speaking = "", False
+                self._prose |= {item.call_id} if item.tool == "task" else set()
+                yield wire.ToolCallUpdate(session_update="tool_call", **dict(call_fields(item)))
+            case Decision(allowed=True):
+                yield _change(item.call_id, "in_progress")
+            case Progress(call_id, text):
+                yield _change(call_id, "in_progress", [self._output(call_id, text)])
+            case Result():
+                yield from self._finish(item)
+
+    def _say(self, text: str, mark: Mark | None = None) -> wire.MessageChunk:
+        content, meta = TextContent(text=self._gap + text), wire.UpdateMeta(mark=mark) if mark else None
+        self._gap, self._speaking = "", True
+        return wire.MessageChunk(session_update="agent_message_chunk", content=content, _meta=meta)
+
+    def _note(self, text: str, mark: Mark) -> wire.MessageChunk:
+        self._gap = "\n\n" * self._speaking
+        chunk = self._say(text, mark)
+        self._gap = "\n\n"
+        return chunk
+
+    def _account(self, reply: Replied) -> Iterator[wire.Update]:
+        self._cost += reply.cost_usd
+        self._gap = "\n\n" * self._speaking
+        cost = wire.Cost(amount=self._cost)
+        if reply.counts and not reply.agent:
+            self._usage = wire.UsageUpdate(used=reply.usage.total, size=reply.window, cost=cost)
+        if self._usage:
+            self._usage = self._usage.model_copy(update={"cost": cost})
+            yield self._usage
+
+    def _finish(self, result: Result) -> Iterator[wire.Update]:
+        content: list[ToolCallContent] = diff_content(result.diffs)
+        texts = [block.text for block in result.content if isinstance(block, Text)]
+        content += [self._output(result.call_id, text) for text in texts]
+        self._prose.discard(result.call_id)
+        yield _change(result.call_id, "failed" if result.is_error else "completed", content or None)
+        if result.plan is not None and not result.agent:
+            yield wire.PlanUpdate(entries=[wire.PlanEntry(content=e.content, status=e.status) for e in result.plan])
+
+    def _output(self, call_id: str, text: str) -> ToolContent:
+        return ToolContent(content=TextContent(text=text if call_id in self._prose else fenced(text)))
+
+
+def call_fields(call: Called) -> wire.ToolCallFields:
+    offset = call.input.get("offset")
+    line = offset if type(offset) is int and 0 < offset < 2**31 else None
+    return wire.ToolCallFields(
+        tool_call_id=call.call_id,
+        title=call.title,
+        name=call.tool,
+        kind=call.kind,
+        status="pending",
+        locations=[wire.Location(path=path, line=line) for path in call.paths],
+        raw_input=call.input,
+        _meta=wire.UpdateMeta(parent=call.agent) if call.agent else None,
+    )
+
+
+def diff_content(diffs: Iterable[TextDiff]) -> list[ToolCallContent]:
+    return [Diff(path=d.path, old_text=d.old, new_text=d.new, _meta=DiffMeta(line=d.line)) for d in diffs]
+
+
+def _change(
+    call_id: str, status: Literal["in_progress", "completed", "failed"], content: list[ToolCallContent] | None = None
+) -> wire.ToolCallUpdate:
+    return wire.ToolCallUpdate(session_update="tool_call_update", tool_call_id=call_id, status=status, content=content)
+
+
+def _block(block: Content) -> TextContent | ImageContent:
+    if isinstance(block, Text):
+        return TextContent(text=block.text)
+    return ImageContent(data=block.data, mime_type=block.media_type)

@@ -1,0 +1,79 @@
+"""The tools on offer: their descriptions for the model, and turning its calls into validated ones."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from pydantic import JsonValue, ValidationError
+
+from toprope.errors import TopropeError
+from toprope.models.messages import ToolCall, ToolSpec
+from toprope.policy.policy import Mode
+from toprope.tools.base import Tool
+from toprope.tools.edit import EditTool
+from toprope.tools.fetch import FetchTool
+from toprope.tools.plan import PlanTool
+from toprope.tools.project import ProjectTool
+from toprope.tools.read import ReadTool
+from toprope.tools.search import SearchTool
+from toprope.tools.shell import ShellTool
+from toprope.tools.task import TaskTool
+from toprope.tools.write import WriteTool
+
+
+@dataclass(frozen=True)
+class Offer:
+    spec: ToolSpec
+    validate: Callable[[dict[str, JsonValue]], Tool]
+    side_by_side: bool = False
+
+
+class Toolbox:
+    def __init__(self, mode: Mode, *, delegates: bool, extra: Iterable[Offer] = ()) -> None:
+        runner = ProjectTool if mode == "no-shell" else ShellTool
+        built_in: list[type[Tool]] = [ReadTool, SearchTool, EditTool, WriteTool, runner, PlanTool, FetchTool]
+        offers = [*map(_offer, built_in + [TaskTool] * delegates), *extra]
+        self._offers = {offer.spec.name: offer for offer in offers}
+        self.specs = tuple(offer.spec for offer in offers)
+
+    def runs_side_by_side(self, call: ToolCall) -> bool:
+        return call.name in self._offers and self._offers[call.name].side_by_side
+
+    def parse(self, call: ToolCall) -> Tool:
+        if call.name not in self._offers:
+            raise TopropeError(f"There is no tool named {call.name!r}. The tools are: {', '.join(self._offers)}.")
+        if call.malformed:
+            raise TopropeError(f"The input to {call.name} could not be read: {call.malformed}")
+        try:
+            return self._offers[call.name].validate(call.input)
+        except ValidationError as error:
+            faults = [f"{'.'.join(map(str, fault['loc'])) or 'input'}: {fault['msg']}" for fault in error.errors()]
+            raise TopropeError(f"Invalid input to {call.name}. " + "; ".join(faults[:10])) from error
+
+
+@cache
+def _offer(tool: type[Tool]) -> Offer:
+    schema = tool.model_json_schema()
+    description = " ".join(schema.pop("description").split())
+    slim = _slim(schema, schema.pop("$defs", {}))
+    spec = ToolSpec(name=tool.name, description=description, input_schema=slim)
+    return Offer(spec, tool.model_validate, tool.side_by_side)
+
+
+def _slim(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]:
+    """Inlines references and drops what tells the model nothing: these bytes go out with every request."""
+    slim: dict[str, Any] = {}
+    for key, value in schema.items():
+        match key, value:
+            case "$ref", str(reference):
+                slim |= _slim(definitions[reference.rpartition("/")[2]], definitions)
+            case "anyOf", [only, {"type": "null"}]:
+                slim |= _slim(only, definitions)
+            case "properties", dict(properties):
+                slim[key] = {name: _slim(field, definitions) for name, field in properties.items()}
+            case ("title" | "additionalProperties" | "pattern", _) | ("default", None | False):
+                pass
+            case _:
+                slim[key] = _slim(value, definitions) if isinstance(value, dict) else value
+    return slim
