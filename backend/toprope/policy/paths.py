@@ -1,7 +1,7 @@
 """Which paths are hidden and which are locked. The gate and the sandbox both ask here, so each rule is written once."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -15,7 +15,7 @@ _SECRET = re.compile(
     r"|(^|/)(\.ssh|\.aws|\.gnupg|\.kube)(/|$)"
 )
 _STEERING = re.compile(
-    r"(^|/)(\.toprope|\.agents|\.vscode|\.idea|\.zed|\.claude)(/|$)"
+    r"(^|/)(\.toprope|\.agents|\.vscode|\.idea|\.zed|\.claude|\.husky|\.githooks)(/|$)"
     r"|(^|/)(agents\.md|claude\.md|\.mcp\.json|\.envrc|\.gitconfig|\.(bash|zsh)rc|\.(bash_|z)?profile|\.zshenv)$"
     r"|(^|/)\.git/((modules/.+|worktrees/[^/]+)/)?(hooks(/|$)|(config|config\.worktree|commondir)$)"
 )
@@ -31,6 +31,9 @@ class Rule:
 
     def __str__(self) -> str:
         return f"{self.text} ({self.source})"
+
+
+RUNS_LATER = Rule("it runs code later or steers the agent")
 
 
 @dataclass(frozen=True)
@@ -49,10 +52,20 @@ class Patterns:
 
     def cover(self, path: Path, is_dir: bool) -> bool:
         """A folder is covered when whatever might be put in it would be."""
-        relative = within(path, self.folder)
-        if not relative:
+        return self.cover_text(path.as_posix(), is_dir)
+
+    def cover_text(self, path: str, is_dir: bool) -> bool:
+        prefix = _prefix(self.folder)
+        if not path.startswith(prefix) or not (relative := path[len(prefix) :]):
             return False
         return self._matches(relative) or (is_dir and self._matches(f"{relative}/\x01"))
+
+    def literals(self) -> Iterator[Path]:
+        """The paths that are spelled out, which can be found even where no listing of the workspace goes."""
+        for pattern in self.patterns:
+            name = pattern.removesuffix("/**").strip("/")
+            if name and not re.search(r"[*?\[\\!]|(^|/)\.\.?(/|$)", name):
+                yield self.folder / name
 
 
 @dataclass(frozen=True)
@@ -63,6 +76,7 @@ class PathRules:
     readable: tuple[Path, ...] = ()  # [sandbox] read
     writable: tuple[Path, ...] = ()  # [sandbox] write
     own: tuple[Path, ...] = ()  # Toprope's config and state, which may lie inside the workspace
+    hooks: tuple[Path, ...] = ()  # what the repository's config makes git run or include: `core.hooksPath` and the like
 
     def hides(self, path: Path, is_dir: bool = False) -> Rule | None:
         """Why the model may not see this path, if it may not."""
@@ -85,9 +99,17 @@ class PathRules:
         if hidden := self.hides(path, is_dir):
             return hidden
         relative = within(path, self.workspace)
-        if relative and _STEERING.search(relative.lower()) and not self._names(path, self.writable):
-            return Rule("it runs code later or steers the agent")
-        return None
+        steers = relative and (_STEERING.search(relative.lower()) or self._is_hook(path))
+        return RUNS_LATER if steers and not self._names(path, self.writable) else None
+
+    def suspects(self, entries: Iterable[tuple[str, bool]]) -> Iterator[str]:
+        """Of the workspace's (relative path, is a folder) pairs, those worth asking the slower `locks` about."""
+        prefix, patterns = _prefix(self.workspace), self.protect + self.hide
+        for relative, is_dir in entries:
+            name = relative.rpartition("/")[2].lower()
+            is_built_in = _SECRET.search(name) or _STEERING.search(name) or "/." in f"/{relative}"
+            if is_built_in or any(rule.cover_text(prefix + relative, is_dir) for rule in patterns):
+                yield relative
 
     def reaches(self, path: Path, *, write: bool) -> bool:
         """Whether the path lies in the workspace or under a grant."""
@@ -101,12 +123,19 @@ class PathRules:
             for folder in self.own
         )
 
+    def _is_hook(self, path: Path) -> bool:
+        return any(within(path, hook) is not None for hook in self.hooks)
+
     def _holds(self, path: Path) -> bool:
         return within(path, self.workspace) is not None
 
     def _names(self, path: Path, grants: tuple[Path, ...]) -> bool:
         """A grant of the whole workspace, or of a folder above it, lifts nothing inside it."""
         return any(within(path, grant) is not None and within(grant, self.workspace) for grant in grants)
+
+
+def looks_secret(name: str) -> bool:
+    return bool(_SECRET.search(name.lower()))
 
 
 def within(path: Path, folder: Path) -> str | None:

@@ -1,0 +1,105 @@
+"""From a policy and the workspace as it is now to the launch of a confined program."""
+
+import asyncio
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from toprope.policy.paths import PathRules
+from toprope.policy.policy import Policy
+from toprope.sandbox import bubblewrap, seatbelt
+from toprope.sandbox.checkout import Checkout, find_checkout
+from toprope.sandbox.environment import MODEL_KEYS, UNATTENDED, Environment, carry_in
+from toprope.sandbox.guard import Guard
+from toprope.sandbox.layout import Layout, Private, lay_out
+from toprope.sandbox.network import Network
+from toprope.sandbox.probe import Bubblewrap, find_bubblewrap
+from toprope.sandbox.process import Launch
+from toprope.sandbox.proxy import Proxy
+from toprope.sandbox.repositories import Author
+from toprope.sandbox.standins import FILTER, StandIns
+from toprope.sandbox.surroundings import Surroundings
+from toprope.workspace.tree import Tree
+
+
+@dataclass(frozen=True)
+class Confinement:
+    launch: Launch
+    layout: Layout
+
+
+@dataclass(frozen=True)
+class _Setting:
+    bubblewrap: Bubblewrap | None  # None on macOS
+    environment: Environment
+    private: Private
+    guard: Guard
+
+
+class Boundary:
+    """Its methods must not run side by side: the sandbox takes turns."""
+
+    def __init__(self, tree: Tree, folder: Path, scratch: Path, proxy: Proxy) -> None:
+        self.network: Network | None = None
+        self._tree, self._folder, self._scratch, self._proxy = tree, folder, scratch, proxy
+        self._stand_ins, self._surroundings = StandIns(scratch / "stand-ins"), Surroundings()
+        self._setting: _Setting | None = None
+        self._checkout: Checkout | None = None
+
+    async def review(self, rules: PathRules, author: Author) -> list[str]:
+        """Looks at the workspace, moves away what a command must not have made, and returns what is to be told."""
+        setting = await self._set_up(rules)
+        self._checkout = find_checkout(rules.workspace, setting.environment.user_home)
+        return await setting.guard.review(rules, self._checkout, author)
+
+    async def confine(self, policy: Policy, *, network: bool, read_only: bool) -> Confinement:
+        """Follows a review."""
+        setting, rules, checkout = await self._set_up(policy.paths), policy.paths, self._checkout
+        environment, guarded = setting.environment, setting.guard.guarded
+        if checkout and checkout.root != rules.workspace:
+            guarded = guarded | await self._surroundings.hidden(rules, checkout.root)
+        home = environment.user_home
+        layout = lay_out(
+            rules, guarded, checkout, environment.readable, setting.private, user_home=home, read_only=read_only
+        )
+        env = {**environment.variables, "HOME": str(setting.private.home)}
+        env |= {name: value for name, value in without_keys(self._proxy.environ).items() if name in policy.env}
+        entry: tuple[str, ...] = ()
+        if network:
+            self.network = self.network or await Network.open(setting.bubblewrap, self._proxy)
+            await self.network.grant(policy.host_ports)
+            env |= self.network.variables
+            entry = self.network.namespace.entry if self.network.namespace else ()
+        if not setting.bubblewrap:
+            env["TMPDIR"] = str(setting.private.tmp)
+            return Confinement(Launch(tuple(seatbelt.arguments(layout, network=network)), env), layout)
+        hidden = [path for path, is_hidden in guarded.items() if is_hidden and path in layout.places]
+        stand_ins = await self._stand_ins.arrange(hidden, checkout.root if checkout else rules.workspace)
+        argv = bubblewrap.arguments(setting.bubblewrap, layout, setting.private.tmp, stand_ins, self._stand_ins.plain)
+        argv = [*entry, *argv] if network else [*argv, "--unshare-net"]
+        return Confinement(Launch(tuple(argv), env, namespaced=True), layout)
+
+    def close(self) -> None:
+        if self.network:
+            self.network.close()
+            self.network = None
+
+    async def _set_up(self, rules: PathRules) -> _Setting:
+        if not self._setting:
+            found = None if sys.platform == "darwin" else await asyncio.to_thread(find_bubblewrap, rules.workspace)
+            folder, scratch = self._folder.resolve(), self._scratch.resolve()
+            private = Private(folder / "home", scratch / "tmp", scratch / "output")
+            for path in (private.home, private.tmp, private.output, scratch / "settings"):
+                path.mkdir(mode=0o700, parents=True, exist_ok=True)
+            environment = await carry_in(self._proxy.environ, rules.workspace, scratch / "settings", FILTER)
+            self._setting = _Setting(found, environment, private, Guard(self._tree, folder, rules))
+        return self._setting
+
+
+def bare(environ: Mapping[str, str]) -> Launch:
+    return Launch((), without_keys(environ) | UNATTENDED)
+
+
+def without_keys(environ: Mapping[str, str]) -> dict[str, str]:
+    return {name: value for name, value in environ.items() if name not in MODEL_KEYS}

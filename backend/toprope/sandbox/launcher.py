@@ -1,0 +1,124 @@
+"""Starting and ending commands, with a look at the workspace on either side and the next shell started ahead."""
+
+import asyncio
+import contextlib
+import os
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from toprope.errors import SetupError, TopropeError
+from toprope.policy.policy import Policy
+from toprope.sandbox.boundary import Boundary, Confinement, bare
+from toprope.sandbox.commands import Command
+from toprope.sandbox.masks import secrets_of
+from toprope.sandbox.output import Output
+from toprope.sandbox.process import Shell
+from toprope.sandbox.repositories import Author
+from toprope.workspace.programs import find_program
+
+
+class Launcher:
+    def __init__(
+        self, boundary: Boundary, output: Path, environ: Mapping[str, str], tell: Callable[[str], None]
+    ) -> None:
+        self.foreground: set[Command] = set()
+        self.background: set[Command] = set()
+        self.turn = asyncio.Lock()
+        self._boundary, self._output, self._environ, self._tell = boundary, output, environ, tell
+        self._spare: tuple[Confinement, asyncio.Task[Shell]] | None = None
+        self._discarded: set[asyncio.Task[None]] = set()
+        self._latest: Policy | None = None
+        self._bash = ""
+
+    async def prepare(self, policy: Policy, *, network: bool, read_only: bool = False) -> Confinement:
+        """The caller holds `turn`."""
+        self._latest = policy
+        await self._review()
+        return await self._boundary.confine(policy, network=network, read_only=read_only or policy.mode == "plan")
+
+    async def start(self, text: str, policy: Policy, cwd: Path, *, network: bool, confine: bool) -> Command:
+        if "\0" in text:
+            raise TopropeError("The command holds a NUL character, which no shell can take. Write it as `\\0`.")
+        async with self.turn:
+            confined = await self.prepare(policy, network=network) if confine else None
+            shell = await self._shell(confined, policy)
+            output = Output(self._output, secrets_of(self._environ, policy))
+            command = Command(text, cwd, policy, confined, shell, output)
+            self.foreground.add(command)
+            shell.begin(text.encode(errors="replace"), cwd, output.add)
+            if confined and network:
+                self.start_ahead(confined, policy)
+            return command
+
+    async def finish(self, command: Command) -> None:
+        await command.shell.end()
+        command.output.finish()
+        await self.move(command, None)
+
+    async def move(self, command: Command, group: set[Command] | None) -> None:
+        """Looks at the workspace first, while the command still counts as an author."""
+        async with self.turn:
+            try:
+                if command.confined:
+                    await self._review()
+            except TopropeError as error:
+                self._tell(str(error))
+            finally:
+                self.foreground.discard(command)
+                self.background.discard(command)
+                if group is not None:
+                    group.add(command)
+
+    async def review(self) -> None:
+        async with self.turn:
+            await self._review()
+
+    def start_ahead(self, confined: Confinement, policy: Policy) -> None:
+        if confined.launch.namespaced and not (self._spare and self._spare[0] == confined):
+            self._discard_spare()
+            self._spare = confined, asyncio.create_task(Shell.start(confined.launch, self._find_bash(policy)))
+
+    async def close(self) -> None:
+        async with self.turn:
+            self._discard_spare()
+            await asyncio.gather(*self._discarded)
+            self._boundary.close()
+
+    async def _review(self) -> None:
+        author = Author.USER
+        for group, suspect in ((self.background, Author.UNKNOWN), (self.foreground, Author.COMMAND)):
+            if any(command.confined and command.policy.mode != "plan" for command in group):
+                author = suspect
+        for note in await self._boundary.review(self._latest.paths, author) if self._latest else ():
+            self._tell(note)
+
+    async def _shell(self, confined: Confinement | None, policy: Policy) -> Shell:
+        if self._spare and self._spare[0] == confined:
+            starting, self._spare = self._spare[1], None
+            try:
+                if (shell := await asyncio.shield(starting)).exit_code is None:
+                    return shell
+            except asyncio.CancelledError:
+                self._discard(starting)
+                raise
+        return await Shell.start(confined.launch if confined else bare(self._environ), self._find_bash(policy))
+
+    def _discard_spare(self) -> None:
+        if self._spare:
+            self._discard(self._spare[1])
+            self._spare = None
+
+    def _discard(self, starting: asyncio.Task[Shell]) -> None:
+        async def end() -> None:
+            with contextlib.suppress(TopropeError):
+                await (await starting).end()
+
+        self._discarded.add(task := asyncio.create_task(end()))
+        task.add_done_callback(self._discarded.discard)
+
+    def _find_bash(self, policy: Policy) -> str:
+        if not self._bash:
+            if not (found := find_program("bash", policy.paths.workspace)):
+                raise SetupError("Commands need bash, which is not on PATH. Install it; on Windows it comes with Git.")
+            self._bash = os.fspath(found)
+        return self._bash

@@ -1,0 +1,72 @@
+"""Keeping the values of granted secrets and of the model's keys out of what is shown and stored."""
+
+import contextlib
+import os
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from toprope.policy.paths import looks_secret
+from toprope.policy.policy import Policy
+from toprope.sandbox.environment import MODEL_KEYS
+
+MASK = "[masked]"
+_SHORTEST = 8  # masking "1" or "true" wherever it occurs would ruin the output
+_LARGEST_FILE = 100_000
+_SECRET_NAME = re.compile(r"key|token|secret|pass|credential|auth", re.IGNORECASE)
+_ASSIGNMENT = re.compile(r"(?:export\s+)?([\w.-]+)\s*[=:]\s*(?:\"(.*?)\"|'(.*?)'|([^=].*?))(?:\s+#.*)?")
+_PASSWORD = re.compile(r"://[^/:@\s]*:([^/\s]+)@")
+
+
+def secrets_of(environ: Mapping[str, str], policy: Policy) -> tuple[str, ...]:
+    """Longest first, so that a secret which holds another is masked whole."""
+    pairs = [(name, environ[name]) for name in (*MODEL_KEYS, *policy.env) if name in environ]
+    for grant in (*policy.paths.readable, *policy.paths.writable):
+        if looks_secret(grant.name):
+            pairs += _pairs(grant)
+    found = {value for name, value in pairs if _SECRET_NAME.search(name) or not value.isalpha()}
+    found |= {password for _, value in pairs for password in _PASSWORD.findall(value)}
+    return tuple(sorted((value for value in found if len(value) >= _SHORTEST), key=len, reverse=True))
+
+
+def _pairs(path: Path) -> Iterator[tuple[str, str]]:
+    with contextlib.suppress(OSError):
+        if path.is_file() and path.stat().st_size <= _LARGEST_FILE:
+            for line in map(str.strip, path.read_text(errors="replace").splitlines()):
+                if match := _ASSIGNMENT.fullmatch(line):
+                    yield match[1], match[2] or match[3] or match[4] or ""
+                elif not line.startswith(("#", "-----")):
+                    yield "key", line
+
+
+def mask(text: str, secrets: tuple[str, ...]) -> str:
+    for secret in secrets:
+        text = text.replace(secret, MASK)
+    return text
+
+
+class StreamMask:
+    """Masks a stream whose pieces may end in the middle of a secret."""
+
+    def __init__(self, secrets: tuple[str, ...]) -> None:
+        self._secrets = [os.fsencode(secret) for secret in secrets]
+        self._held = b""
+
+    def feed(self, piece: bytes) -> bytes:
+        data = self._held + piece
+        for secret in self._secrets:
+            data = data.replace(secret, MASK.encode())
+        cut = min((_start_of_partial(data, secret) for secret in self._secrets), default=len(data))
+        self._held = data[cut:]
+        return data[:cut]
+
+    def finish(self) -> bytes:
+        held, self._held = self._held, b""
+        return held if len(held) < _SHORTEST else MASK.encode()
+
+
+def _start_of_partial(data: bytes, secret: bytes) -> int:
+    start = data.find(secret[:1], max(0, len(data) - len(secret) + 1))
+    while start >= 0 and not secret.startswith(data[start:]):
+        start = data.find(secret[:1], start + 1)
+    return len(data) if start < 0 else start

@@ -1,0 +1,86 @@
+"""Whether this machine can confine commands, found by trying."""
+
+import subprocess
+import sys
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from toprope.errors import SetupError
+from toprope.workspace.programs import find_program
+
+SANDBOX_EXEC = "/usr/bin/sandbox-exec"
+_APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
+_APPARMOR_FIX = (
+    "sudo apt-get install -y apparmor-profiles && "
+    "sudo cp /usr/share/apparmor/extra-profiles/bwrap-userns-restrict /etc/apparmor.d/ && "
+    "sudo apparmor_parser -r /etc/apparmor.d/bwrap-userns-restrict"
+)
+_INSTALLERS = {
+    "apt-get": "sudo apt-get install -y",
+    "dnf": "sudo dnf install -y",
+    "pacman": "sudo pacman -S",
+    "zypper": "sudo zypper install",
+    "apk": "sudo apk add",
+}
+
+
+@dataclass(frozen=True)
+class Bubblewrap:
+    program: str
+    nsenter: str
+    bars_nesting: bool  # it can stop a command from making namespaces of its own: version 0.8, and a writable /proc/sys
+
+
+def why_no_sandbox(workspace: Path) -> str | None:
+    """What stands in the way, with the command that mends it; None where the sandbox works."""
+    if sys.platform == "darwin":
+        return _fails(SANDBOX_EXEC, "-p", "(version 1)(allow default)", "/usr/bin/true")
+    if sys.platform != "linux":
+        return "this system has no sandbox that Toprope can use. On Windows, run Toprope in WSL 2: `wsl --install`"
+    try:
+        find_bubblewrap(workspace)
+    except SetupError as error:
+        return str(error)
+    return None
+
+
+def find_bubblewrap(workspace: Path) -> Bubblewrap:
+    found = _try(_require("bwrap", "bubblewrap", workspace), _require("nsenter", "util-linux", workspace))
+    if isinstance(found, str):
+        raise SetupError(found)
+    return found
+
+
+def _require(name: str, package: str, workspace: Path) -> str:
+    if program := find_program(name, workspace):
+        return str(program)
+    installer = next((line for tool, line in _INSTALLERS.items() if find_program(tool, workspace)), None)
+    fix = f"Run `{installer} {package}`" if installer else f"Install the package {package}"
+    raise SetupError(f"{name} is not installed. {fix}")
+
+
+@cache
+def _try(program: str, nsenter: str) -> Bubblewrap | str:
+    trial = [program, "--unshare-user", "--unshare-net", "--unshare-pid", "--ro-bind", "/", "/", "--proc", "/proc"]
+    if not _fails(*trial, "--disable-userns", "/bin/sh", "-c", ":"):
+        return Bubblewrap(program, nsenter, bars_nesting=True)
+    if not (failure := _fails(*trial, "/bin/sh", "-c", ":")):
+        return Bubblewrap(program, nsenter, bars_nesting=False)
+    if _APPARMOR_SWITCH.exists() and _APPARMOR_SWITCH.read_text().strip() == "1":
+        return f"AppArmor stops bubblewrap ({failure}). Run `{_APPARMOR_FIX}`"
+    if Path("/.dockerenv").exists() or Path("/run/.containerenv").exists():
+        return (
+            f"this container does not let bubblewrap make namespaces ({failure}). Start it with `--security-opt "
+            "seccomp=unconfined --security-opt systempaths=unconfined`, or use `--mode unconfined` if it is throwaway"
+        )
+    return f"bubblewrap cannot make namespaces ({failure}). Run `sudo sysctl -w user.max_user_namespaces=15000`"
+
+
+@cache
+def _fails(*argv: str) -> str | None:
+    try:
+        done = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, env={}, timeout=10)
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return str(error)
+    return (done.stderr.decode(errors="replace").strip() or f"{argv[0]} failed") if done.returncode else None

@@ -1,0 +1,243 @@
+"""A session's commands and jobs: how long they run, and what is told of them."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import Callable, Coroutine, Mapping, Sequence
+from pathlib import Path
+
+from toprope.errors import NotFoundError, SetupError, TopropeError
+from toprope.policy.policy import Policy
+from toprope.sandbox.boundary import Boundary, Confinement, bare
+from toprope.sandbox.commands import Command, Finished
+from toprope.sandbox.denials import explain, leaves_something_running
+from toprope.sandbox.launcher import Launcher
+from toprope.sandbox.masks import mask, secrets_of
+from toprope.sandbox.proxy import Proxy
+from toprope.sandbox.questions import Questions
+from toprope.sandbox.routes import Permit
+from toprope.workspace.tree import Tree
+
+__all__ = ["Finished", "Sandbox"]
+
+MAX_JOBS = 16
+_TICK = 0.25  # seconds between two reports of progress, and between two looks at the jobs
+_JOB_START = 0.5  # seconds for a job to show that it cannot start
+
+
+class Sandbox:
+    def __init__(
+        self,
+        *,
+        tree: Tree,
+        folder: Path,
+        scratch: Path,
+        environ: Mapping[str, str],
+        permit: Permit,
+        notify: Callable[[str], None],
+    ) -> None:
+        self.environ = environ
+        self._notify, self._notified = notify, set[str]()
+        self._questions = Questions(permit)
+        self._boundary = Boundary(tree, folder, scratch, Proxy(environ, self._questions.permit, self._tell))
+        self._launcher = Launcher(self._boundary, scratch / "output", environ, self._tell)
+        self._jobs: dict[int, Command] = {}
+        self._servers: list[asyncio.subprocess.Process] = []
+        self._endings: set[asyncio.Task[None]] = set()
+        self._watch: asyncio.Task[None] | None = None
+
+    async def warm(self, policy: Policy) -> None:
+        """Readies the next command, and tells of jobs with wider rights. A failure shows when a command is run."""
+        if _confines(policy):
+            with contextlib.suppress(TopropeError, OSError):
+                async with self._launcher.turn:
+                    confined = await self._launcher.prepare(policy, network=True)
+                    self._launcher.start_ahead(confined, policy)
+                self._mention_wider_jobs(policy, confined)
+
+    async def run(
+        self,
+        command: str,
+        policy: Policy,
+        *,
+        cwd: Path | None = None,
+        timeout: float = 120,
+        network: bool = True,
+        outside: bool = False,
+        on_output: Callable[[str], None] | None = None,
+    ) -> Finished:
+        running = await self._start(command, policy, cwd, network, outside)
+        try:
+            in_time = await self._wait(running, timeout, on_output)
+        finally:
+            await self._end(running)
+        if not in_time:
+            status = f"Stopped after {timeout:g} s. Give it a longer `timeout`, or run it with `background`."
+            return self._report(running, None, status)
+        if leaves_something_running(command):
+            running.notes.append("Whatever a command leaves running ends with it. Use `background` for that.")
+        return self._report(running, running.shell.exit_code)
+
+    async def start_job(self, command: str, policy: Policy, *, outside: bool = False) -> Finished:
+        if len(self.jobs()) >= MAX_JOBS:
+            raise TopropeError(f"{MAX_JOBS} jobs are running, which is the most. Stop one first.")
+        job = await self._start(command, policy, None, True, outside)
+        try:
+            await self._wait(job, _JOB_START, None)
+            await self._launcher.move(job, self._launcher.background)
+        except BaseException:
+            await self._end(job)
+            raise
+        self._settle()
+        self._jobs[number := len(self._jobs) + 1] = job
+        if not self._watch or self._watch.done():
+            self._watch = asyncio.create_task(self._watch_jobs())
+        return await self.read_job(number)
+
+    async def read_job(
+        self, number: int, *, wait: float = 0, stop: bool = False, on_output: Callable[[str], None] | None = None
+    ) -> Finished:
+        """The job's output since the last read, after waiting up to `wait` seconds for its end."""
+        if not (job := self._jobs.get(number)):
+            raise NotFoundError(f"There is no job {number}. Running now: {'; '.join(self.jobs()) or 'none'}.")
+        is_stopped = not await self._wait(job, wait, on_output) and stop
+        if is_stopped or not job.is_running:
+            await self._end(job)
+        await self._publish()
+        if is_stopped or job.is_running:
+            return self._report(job, None, f"Job {number} {'was stopped' if is_stopped else 'is running'}.")
+        return self._report(job, job.shell.exit_code, f"Job {number} has ended.")
+
+    def jobs(self) -> list[str]:
+        return [f"job {number}: {job.summary}" for number, job in self._jobs.items() if job.is_running]
+
+    async def stop_jobs(self) -> None:
+        await asyncio.gather(*map(self._end, list(self._launcher.background)))
+        await self._publish()
+
+    async def spawn(self, argv: Sequence[str], policy: Policy) -> asyncio.subprocess.Process:
+        """Starts a language server. It only reads the workspace, since nothing sweeps up after it."""
+        launch = bare(self.environ)
+        if _confines(policy):
+            async with self._launcher.turn:
+                launch = (await self._launcher.prepare(policy, network=False, read_only=True)).launch
+        folder, pipe = policy.paths.workspace, asyncio.subprocess.PIPE
+        whole = [*launch.argv, "--chdir", str(folder), "--", *argv] if launch.namespaced else launch.kept(argv)
+        try:
+            server = await asyncio.create_subprocess_exec(
+                *whole, stdin=pipe, stdout=pipe, stderr=pipe, env=launch.env, cwd=folder, start_new_session=True
+            )
+        except OSError as error:
+            raise SetupError(f"Could not start {argv[0]}: {error}") from error
+        self._servers = [*(other for other in self._servers if other.returncode is None), server]
+        return server
+
+    def mask(self, text: str, policy: Policy) -> str:
+        return mask(text, secrets_of(self.environ, policy))
+
+    async def close(self) -> None:
+        running = self._launcher.foreground | self._launcher.background
+        await asyncio.gather(*map(self._end, running), *map(_end_server, self._servers), *self._endings)
+        if self._watch:
+            self._watch.cancel()
+            await asyncio.wait([self._watch])
+        await self._launcher.close()
+
+    async def _start(self, text: str, policy: Policy, cwd: Path | None, network: bool, outside: bool) -> Command:
+        confine = _confines(policy) and not outside
+        command = await self._launcher.start(
+            text, policy, cwd or policy.paths.workspace, network=network, confine=confine
+        )
+        self._settle()
+        self._mention_wider_jobs(policy, command.confined)
+        return command
+
+    async def _wait(self, command: Command, seconds: float, on_output: Callable[[str], None] | None) -> bool:
+        deadline, shown = self._questions.clock() + seconds, ""
+        while command.is_running and (left := deadline - self._questions.clock()) > 0:
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(min(max(left, 0.01), _TICK)):
+                    await command.shell.ended.wait()
+            if on_output and command.is_running and (newest := command.output.newest()) != shown:
+                on_output(shown := newest)
+        return not command.is_running
+
+    async def _end(self, command: Command) -> None:
+        await self._uncancelled(self._finish(command))
+
+    async def _finish(self, command: Command) -> None:
+        await self._launcher.finish(command)
+        self._settle()
+
+    async def _uncancelled(self, work: Coroutine[None, None, None]) -> None:
+        """A cancel must not cut short the killing or the sweep."""
+        self._endings.add(task := asyncio.create_task(work))
+        task.add_done_callback(self._endings.discard)
+        await asyncio.shield(task)
+
+    def _settle(self) -> None:
+        self._questions.remember = bool(self._launcher.foreground)
+        self._questions.forget(withdraw=not self._launcher.foreground and not self._launcher.background)
+
+    def _report(self, command: Command, exit_code: int | None, status: str = "") -> Finished:
+        output = command.output.take()
+        if confined := command.confined:
+            failed = exit_code != 0
+            for note in explain(command.text, output, failed, command.cwd, command.policy, confined, self.environ):
+                command.notes.append(note)
+                if "[sandbox]" in note:
+                    self._notify_once(note)
+        return command.report(output, exit_code, status)
+
+    def _tell(self, note: str) -> None:
+        self._notify_once(note)
+        for command in self._launcher.foreground or self._launcher.background:
+            if note not in command.notes and len(command.notes) < 100:
+                command.notes.append(note)
+
+    def _notify_once(self, note: str) -> None:
+        if note not in self._notified:
+            self._notified.add(note)
+            self._notify(note)
+
+    def _mention_wider_jobs(self, policy: Policy, confined: Confinement | None) -> None:
+        for number, job in self._jobs.items():
+            if job.is_running and (right := job.wider_than(policy, confined)) and right not in job.mentioned:
+                job.mentioned.add(right)
+                self._tell(f"Job {number} ({job.summary}) started under wider rules and {right}. Stop it to end that.")
+
+    async def _watch_jobs(self) -> None:
+        while self._launcher.background:
+            began = time.monotonic()
+            for job in [job for job in self._launcher.background if not job.is_running]:
+                await self._end(job)
+            if any(job.confined for job in self._launcher.background):
+                with contextlib.suppress(TopropeError):  # the next command will tell of it
+                    await self._uncancelled(self._launcher.review())
+            await self._publish()
+            await asyncio.sleep(max(_TICK, 20 * (time.monotonic() - began)))
+        await self._publish()
+
+    async def _publish(self) -> None:
+        """Not while a command runs: the ports of its tests would open too."""
+        pids = [job.shell.pid for job in self._launcher.background if job.confined and job.is_running]
+        if (network := self._boundary.network) and not (pids and self._launcher.foreground):
+            async with self._launcher.turn:
+                for note in await network.publish(pids[0] if pids else None):
+                    self._notified.discard(note)
+                    self._tell(note)
+
+
+def _confines(policy: Policy) -> bool:
+    return policy.mode != "unconfined" and not policy.no_sandbox
+
+
+async def _end_server(server: asyncio.subprocess.Process) -> None:
+    if server.stdin:
+        server.stdin.close()
+    for _ in range(2):
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(server.wait(), 0.2)
+            return
+        with contextlib.suppress(ProcessLookupError):
+            server.kill()

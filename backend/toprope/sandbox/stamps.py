@@ -1,0 +1,46 @@
+"""Asking the file system about paths that a command may have made strange, without following links or raising."""
+
+import os
+import stat
+from pathlib import Path
+
+Stamp = tuple[int, int]
+
+
+def stamp(path: Path) -> Stamp | None:
+    """Differs once the path was changed or replaced. None if nothing is there."""
+    try:
+        found = path.lstat()
+    except OSError:
+        return None
+    return found.st_ino, found.st_ctime_ns
+
+
+def is_folder(path: Path) -> bool:
+    return stat.S_ISDIR(_mode(path))
+
+
+def is_file(path: Path) -> bool:
+    return stat.S_ISREG(_mode(path))
+
+
+def is_link(path: Path) -> bool:
+    return stat.S_ISLNK(_mode(path))
+
+
+def real(path: Path) -> Path:
+    return Path(os.path.realpath(path))
+
+
+def children(folder: Path) -> list[Path]:
+    try:
+        return sorted(folder.iterdir())
+    except OSError:
+        return []
+
+
+def _mode(path: Path) -> int:
+    try:
+        return path.lstat().st_mode
+    except OSError:
+        return 0

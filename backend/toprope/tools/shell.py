@@ -1,0 +1,58 @@
+"""The `shell` tool: commands, and the jobs that run on."""
+
+from collections.abc import Sequence
+from typing import ClassVar, Self
+
+from pydantic import Field, model_validator
+
+from toprope.policy.effects import Effect, Run
+from toprope.tools.base import Kind, Outcome, Scene, Tool
+
+DEFAULT_TIMEOUT = 120
+MAX_TIMEOUT = 3600
+
+
+class ShellTool(Tool):
+    """Run bash in the workspace, sandboxed, with no stdin. Each call is a new shell; its own /tmp and ~ persist."""
+
+    name: ClassVar[str] = "shell"
+    kind: ClassVar[Kind] = "execute"
+
+    command: str = ""
+    timeout: float = Field(default=0, ge=0, le=MAX_TIMEOUT, description=f"Seconds, else {DEFAULT_TIMEOUT}")
+    background: bool = Field(default=False, description="Keep it running as a job, e.g. a server")
+    outside: str = Field(default="", description="Why it must run unsandboxed (git push, Docker). Asks the user")
+    job: int = Field(default=0, description="Instead of a command: read this job, waiting up to timeout for its end")
+    stop: bool = Field(default=False, description="Stop that job")
+
+    @model_validator(mode="after")
+    def _has_one_subject(self) -> Self:
+        if bool(self.command.strip()) == bool(self.job):
+            raise ValueError("give either `command`, or the number of a `job`")
+        if self.stop and not self.job:
+            raise ValueError("`stop` needs the number of a `job`")
+        return self
+
+    def title(self, scene: Scene) -> str:
+        if self.job:
+            return f"{'Stop' if self.stop else 'Read'} job {self.job}"
+        return self.command.strip()
+
+    def effects(self, scene: Scene) -> Sequence[Effect]:
+        return [] if self.job else [Run(self.command, self.outside or None)]
+
+    async def run(self, scene: Scene) -> Outcome:
+        sandbox, outside = scene.sandbox, bool(self.outside)
+        if self.job:
+            done = await sandbox.read_job(self.job, wait=self.timeout, stop=self.stop, on_output=scene.progress)
+        elif self.background:
+            done = await sandbox.start_job(self.command, scene.policy, outside=outside)
+        else:
+            timeout = self.timeout or DEFAULT_TIMEOUT
+            done = await sandbox.run(
+                self.command, scene.policy, timeout=timeout, outside=outside, on_output=scene.progress
+            )
+        if done.exit_code:
+            return Outcome(f"{done.output.rstrip()}\n[Exit code {done.exit_code}]".lstrip("\n"), is_error=True)
+        timed_out = done.exit_code is None and not self.job and not self.background
+        return Outcome(done.output if done.output.strip() else "[No output]", is_error=timed_out)
