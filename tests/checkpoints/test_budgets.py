@@ -1,8 +1,11 @@
 """The shadow repository stays within its budgets, names what it skips, and survives damage."""
 
+import asyncio
 import os
 import random
 import shutil
+
+import pytest
 
 
 def noise(seed, size=100_000):
@@ -87,3 +90,20 @@ def test_topropes_own_state_inside_the_workspace_is_left_out(desk):
     session = desk.session(folder=desk.root / "state/checkpoints", own=[desk.root / "state"])
     session.run(1, "echo 1 > state/log; echo 1 > a")
     assert session.undo().restored == ("a",) and desk.read("state/log") == "1\n"
+
+
+@pytest.mark.parametrize("pause", [0, 0.005, 0.03])
+def test_a_first_snapshot_that_was_cut_short_costs_the_next_session_nothing(desk, pause):
+    for number in range(200):
+        desk.write(f"d/{number}", f"{number}\n")
+    before, brief = desk.files(), desk.session()
+
+    async def open_and_close():
+        brief.checkpoints.start()
+        await asyncio.sleep(pause)
+        await brief.checkpoints.close()
+
+    desk.wait(open_and_close())
+    session = desk.session()
+    session.run(1, "rm -r d"), session.undo()
+    assert desk.files() == before and brief.notices == session.notices == []
