@@ -1,6 +1,7 @@
 """From a policy and the workspace as it is now to the launch of a confined program."""
 
 import asyncio
+import os
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ from toprope.sandbox.probe import Bubblewrap, find_bubblewrap
 from toprope.sandbox.process import Launch
 from toprope.sandbox.proxy import Proxy
 from toprope.sandbox.repositories import Author
+from toprope.sandbox.stamps import identity
 from toprope.sandbox.standins import FILTER, StandIns
 from toprope.sandbox.surroundings import Surroundings
 from toprope.workspace.tree import Tree
@@ -46,6 +48,7 @@ class Boundary:
         self._stand_ins, self._surroundings = StandIns(scratch / "stand-ins"), Surroundings()
         self._setting: _Setting | None = None
         self._checkout: Checkout | None = None
+        self._last: tuple[object, Confinement] | None = None
 
     async def review(self, rules: PathRules, author: Author) -> list[str]:
         """Looks at the workspace, moves away what a command must not have made, and returns what is to be told."""
@@ -56,14 +59,25 @@ class Boundary:
     async def confine(self, policy: Policy, *, network: bool, read_only: bool) -> Confinement:
         """Follows a review."""
         setting, rules, checkout = await self._set_up(policy.paths), policy.paths, self._checkout
-        environment, guarded = setting.environment, setting.guard.guarded
-        if checkout and checkout.root != rules.workspace:
-            guarded = guarded | await self._surroundings.hidden(rules, checkout.root)
+        is_part = checkout and checkout.root != rules.workspace
+        around = await self._surroundings.hidden(rules, checkout.root) if checkout and is_part else {}
+        roots = (rules.workspace, setting.private.home, setting.private.tmp, *rules.readable, *rules.writable)
+        inodes = list(map(identity, (*roots, *around)))
+        key = (setting.guard.version, checkout, inodes, rules, policy.env, policy.host_ports, network, read_only)
+        if not self._last or self._last[0] != key:
+            self._last = key, await self._draw(setting, policy, setting.guard.guarded | around, network, read_only)
+        return self._last[1]
+
+    async def _draw(
+        self, setting: _Setting, policy: Policy, guarded: Mapping[Path, bool], network: bool, read_only: bool
+    ) -> Confinement:
+        environment, rules, checkout = setting.environment, policy.paths, self._checkout
         home = environment.user_home
         layout = lay_out(
             rules, guarded, checkout, environment.readable, setting.private, user_home=home, read_only=read_only
         )
         env = {**environment.variables, "HOME": str(setting.private.home)}
+        env["PATH"] = f"{env.get('PATH', os.defpath)}:{env['HOME']}/.local/bin:{env['HOME']}/.cargo/bin"
         env |= {name: value for name, value in without_keys(self._proxy.environ).items() if name in policy.env}
         entry: tuple[str, ...] = ()
         if network:
@@ -76,6 +90,9 @@ class Boundary:
             return Confinement(Launch(tuple(seatbelt.arguments(layout, network=network)), env), layout)
         hidden = [path for path, is_hidden in guarded.items() if is_hidden and path in layout.places]
         stand_ins = await self._stand_ins.arrange(hidden, checkout.root if checkout else rules.workspace)
+        stand_ins = {path: source for path, source in stand_ins.items() if layout.access(path)}
+        if (mirrors := self._scratch / "settings/cargo.toml").stat().st_size:
+            stand_ins[Path("/.cargo/config.toml")] = mirrors  # Cargo looks in each folder above the workspace
         argv = bubblewrap.arguments(setting.bubblewrap, layout, setting.private.tmp, stand_ins, self._stand_ins.plain)
         argv = [*entry, *argv] if network else [*argv, "--unshare-net"]
         return Confinement(Launch(tuple(argv), env, namespaced=True), layout)
@@ -83,7 +100,7 @@ class Boundary:
     def close(self) -> None:
         if self.network:
             self.network.close()
-            self.network = None
+        self.network = self._last = None
 
     async def _set_up(self, rules: PathRules) -> _Setting:
         if not self._setting:

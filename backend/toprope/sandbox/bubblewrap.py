@@ -18,7 +18,7 @@ def arguments(
     """Everything but the network."""
     argv = [bubblewrap.program, *_ISOLATION, *["--disable-userns"] * bubblewrap.bars_nesting]
     argv += ["--bind", str(tmp), "/tmp", "--symlink", "../tmp", "/var/tmp"]
-    places = {**layout.places, **{path: "read" for path in stand_ins if layout.access(path)}}
+    places = {**layout.places, **dict.fromkeys(stand_ins, "read")}
     del places[tmp]
     # The way to a mount point must not lead through the private /tmp, where a command could lay a link.
     for top in {_TMP / name.partition("/")[0] for path in places if (name := within(path, _TMP))}:

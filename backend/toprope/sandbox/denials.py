@@ -7,7 +7,8 @@ from pathlib import Path
 
 from toprope.policy.paths import Rule, within
 from toprope.policy.policy import Policy
-from toprope.sandbox.boundary import Confinement, without_keys
+from toprope.sandbox.boundary import Confinement
+from toprope.sandbox.environment import MODEL_KEYS
 from toprope.sandbox.stamps import is_folder, real
 
 _UNWRITABLE = re.compile(r"read-only file system|resource busy|operation not permitted", re.IGNORECASE)
@@ -17,7 +18,7 @@ _REFUSED = re.compile(r"refused|failed to connect|couldn't connect", re.IGNORECA
 _LOCAL_PORT = re.compile(r"(?:localhost|127\.0\.0\.1|::1)\D{1,24}?(?:[\d.]+\), port )?(\d{2,5})\b")
 _NO_DNS = re.compile(r"could not resolve host|name resolution|network is unreachable|EAI_AGAIN", re.IGNORECASE)
 _DETACHED = re.compile(r"(?<![&>|<])&[ \t]*(?:$|\n|\w)|\bnohup\b")
-_NOT_GRANTS = {"HOME", "PWD", "OLDPWD", "SHELL", "SHLVL", "TMPDIR"}
+_NOT_GRANTS = {"HOME", "PWD", "OLDPWD", "SHELL", "SHLVL", "TMPDIR", *MODEL_KEYS}
 _MAX_LINES = 40
 
 
@@ -39,8 +40,9 @@ def explain(
     if failed:
         notes += _network(lines, policy, "http_proxy" in confined.launch.env)
     named = {*re.findall(r"\$\{?([A-Z]\w+)", command), *re.findall(r"\b[A-Z]+_\w+", output * failed)}
-    for name in sorted(named & without_keys(environ).keys() - confined.launch.env.keys() - _NOT_GRANTS):
-        notes.append(f'Commands are not given ${name}; [sandbox] env = ["{name}"] would grant it.')
+    for name in sorted(named - confined.launch.env.keys() - _NOT_GRANTS):
+        if name in environ:
+            notes.append(f'Commands are not given ${name}; [sandbox] env = ["{name}"] would grant it.')
     return list(dict.fromkeys(notes))[:5]
 
 

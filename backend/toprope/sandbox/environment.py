@@ -2,6 +2,7 @@
 
 import configparser
 import contextlib
+import json
 import os
 import re
 import tomllib
@@ -28,6 +29,8 @@ _CERTIFICATES = re.compile(
     r"|(?i:npm_config_cafile)"
 )
 _GIT_KEYS = re.compile(r"user\.(name|email)|init\.defaultbranch|core\.(autocrlf|eol)|pull\.rebase|filter\.lfs\.\w+")
+# pyenv rewrites its shims after each `pip install`, even one into a venv, and fails the install if it cannot.
+_NO_REHASH = 'source() { [[ $1 == *-rehash.bash ]] || builtin source "$@"; }\n'
 _LOGIN = re.compile(r"(?<=://)[^/\s]*@")
 
 
@@ -56,7 +59,12 @@ async def carry_in(
     (settings / "gitconfig").write_text(
         write_config([*await _git(home, config, settings), *git_extras.items()]), errors="replace"
     )
+    (settings / "cargo.toml").write_text(_cargo(Path(environ.get("CARGO_HOME") or home / ".cargo")))
     variables |= {**toolchains.variables, **UNATTENDED, "GIT_CONFIG_SYSTEM": str(settings / "gitconfig")}
+    if "PYENV_ROOT" in variables:
+        (settings / "pyenv/exec").mkdir(parents=True, exist_ok=True)
+        (settings / "pyenv/exec/no-rehash.bash").write_text(_NO_REHASH)
+        variables["PYENV_HOOK_PATH"] = str(settings / "pyenv")
     if os.getuid() == 0:  # root's tar restores owners, which takes a capability that commands lack
         variables["TAR_OPTIONS"] = "--no-same-owner"
     return Environment(variables, (*toolchains.roots, *certificates, settings), home)
@@ -107,6 +115,18 @@ def _uv(config: Path) -> dict[str, str]:
         defaults = [index["url"] for index in table.get("index", []) if index.get("default")]
         return {"UV_DEFAULT_INDEX": str(defaults[0] if defaults else table["index-url"])}
     return {}
+
+
+def _cargo(folder: Path) -> str:
+    """The mirrors. Cargo takes them only from a file."""
+    lines = []
+    with contextlib.suppress(tomllib.TOMLDecodeError, AttributeError):
+        table = tomllib.loads(_text(folder / "config.toml") or _text(folder / "config"))
+        for section in ("source", "registries"):
+            for name, keys in table.get(section, {}).items():
+                kept = [key for key in ("replace-with", "registry", "index") if key in keys]
+                lines += [f"{section}.{json.dumps(name)}.{key} = {json.dumps(keys[key])}\n" for key in kept]
+    return _LOGIN.sub("", "".join(lines))
 
 
 def _npm(home: Path) -> dict[str, str]:

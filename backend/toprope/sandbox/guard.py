@@ -26,26 +26,37 @@ class Guard:
         self._quarantine = Quarantine(folder / "quarantine", rules.workspace)
         self._repositories = Repositories(rules.workspace, self._quarantine, self._touches)
         self._is_fresh = True
+        self._watched: dict[str, Stamp | None] = {}
+        self.version = 0  # while it stays the same, so does every guarded path
 
     async def review(self, rules: PathRules, checkout: Checkout | None, author: Author) -> list[str]:
         """Takes in what changed since the last review, and returns what is to be told about it."""
         author = Author.USER if self._is_fresh else author
         changed, sealed = await self._listing.changes(unseal=author is Author.COMMAND)
+        suspects, has_git_changed = await self._suspects(changed), self._repositories.notice(changed)
+        is_news = suspects or sealed or has_git_changed or self._is_fresh or rules != self._rules
+        if not is_news and all(stamp(path) == known for path, known in self._watched.items()):
+            return []
+        self.version += 1
         self.guarded |= dict.fromkeys(sealed, True)
-        self._repositories.notice(changed)
-        await self._take_in(changed, checkout, author)
+        await self._take_in(suspects, checkout, author)
         self._is_fresh = False
         if rules != self._rules:
             self._rules, earlier = rules, self.guarded
             self.guarded, self._links = dict.fromkeys(filter(is_sealed, earlier), True), {}
-            await self._take_in({*self._tree.entries, *changed, *self._names(earlier)}, checkout, Author.USER)
+            suspects = await self._suspects({*self._tree.entries, *changed, *self._names(earlier)})
+            await self._take_in(suspects, checkout, Author.USER)
         self._listing.remember(self._names(self.guarded))
         return self._quarantine.take_notes()
 
     def _names(self, paths: Iterable[Path]) -> list[str]:
         return [name for path in paths if (name := within(path, self._rules.workspace))]
 
-    async def _take_in(self, changed: set[str], checkout: Checkout | None, author: Author) -> None:
+    async def _suspects(self, names: set[str]) -> list[str]:
+        suspects = self._rules.suspects([(name, self._tree.entries.get(name, True)) for name in names])
+        return await asyncio.to_thread(list, suspects) if len(names) > _MANY else list(suspects)
+
+    async def _take_in(self, suspects: list[str], checkout: Checkout | None, author: Author) -> None:
         rules = self._rules
         self._mend_links(author)
         targets = set(map(real, self._links))
@@ -56,11 +67,8 @@ class Guard:
             if stamp(path) and (not hidden or is_sealed(path) or rules.hides(path, is_folder(path)) or path in targets)
         }
         self._made = {path: known for path, known in self._made.items() if stamp(path)}
-        pairs = [(name, self._tree.entries.get(name, True)) for name in changed]
-        suspects = rules.suspects(pairs)
-        names = await asyncio.to_thread(list, suspects) if len(pairs) > _MANY else list(suspects)
-        found = {rules.workspace / name for name in names} | set(self._made)
-        found |= {path for patterns in rules.protect + rules.hide for path in patterns.literals()}
+        spelled = {path for patterns in rules.protect + rules.hide for path in patterns.literals()}
+        found = {rules.workspace / name for name in suspects} | self._made.keys() | spelled
         roots = [rules.workspace, *rules.writable, *([checkout.common] if checkout else [])]
         fixed = await self._repositories.review(checkout, author)
         for path in sorted(found | fixed):
@@ -71,6 +79,8 @@ class Guard:
         for link in list(self._links):
             if within(target := real(link), rules.workspace) and stamp(target):
                 self._judge(target, RUNS_LATER, self.guarded.get(link, False), author)
+        watched = {*self.guarded, *self._made, *spelled, *map(real, self._links)}
+        self._watched = {str(path): stamp(path) for path in watched}
 
     def _judge(self, path: Path, rule: Rule, hidden: bool, author: Author) -> None:
         above = [self.guarded[folder] for folder in path.parents if folder in self.guarded]

@@ -11,7 +11,7 @@ from typing import Literal
 from toprope.errors import TopropeError
 from toprope.policy.paths import PathRules, within
 from toprope.sandbox.checkout import Checkout
-from toprope.sandbox.stamps import Stamp, children, is_link, real, stamp
+from toprope.sandbox.stamps import Stamp, children, identity, is_link, real, stamp
 from toprope.sandbox.toolchains import SYSTEM
 
 Access = Literal["read", "write", "none"]
@@ -72,8 +72,8 @@ def lay_out(
     places |= {private.home: "write", private.tmp: "write", private.output: "read"}
     pinned = {folder for path in {*places, *guarded} for folder in _writable_above(path, places)}
     stamps = {path: stamp(path) for path in guarded}
-    for folder in (*(path for path in places if places[path] == "write" and path not in guarded), *pinned):
-        stamps[folder] = (found[0], 0) if (found := stamp(folder)) else None
+    for path in (*rules.readable, *(path for path in places if places[path] == "write"), *pinned):
+        stamps.setdefault(path, (identity(path) or 0, 0))
     return Layout(dict(sorted(places.items())), tuple(sorted(pinned)), stamps)
 
 

@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from enum import Enum
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from toprope.sandbox.quarantine import Quarantine, unlock
 from toprope.sandbox.stamps import Stamp, children, is_file, is_folder, is_link, real, stamp
 
 _CONTROLS = ("hooks", "commondir", *CONFIGS)
+_LANDMARKS = ("HEAD", "objects", "commondir", "index", "modules", "worktrees")
 
 
 class Author(Enum):
@@ -31,14 +32,21 @@ class Repositories:
         self._index: Stamp | None = None
         self._listed: set[Path] = set()
         self._users: set[Path] = set()
+        self._watched: dict[str, Stamp | None] = {}
+        self._inner: dict[Path, list[Path]] = {}
         # What commands made stays unlocked, so that they can set it up and delete it, and is cleaned each time.
         self._made: dict[Path, list[Stamp | None]] = {}
         self._named: dict[Path, tuple[list[Stamp | None], list[Path]]] = {}
 
-    def notice(self, changed: Iterable[str]) -> None:
-        self._markers |= {
-            self._workspace / name for name in changed if name.rpartition("/")[2].lower() in (".git", "head")
-        }
+    def notice(self, changed: Iterable[str]) -> bool:
+        """Returns whether a review could find anything new."""
+        names = [name for name in changed if name.rpartition("/")[2].lower() in (".git", "head")]
+        self._markers |= {self._workspace / name for name in names}
+        return (
+            bool(names or self._made)
+            or any(stamp(path) != known for path, known in self._watched.items())
+            or any(list(inner(folder)) != known for folder, known in self._inner.items())
+        )
 
     def made_roots(self) -> list[Path]:
         return [path.parent for path in self._made if path.name == ".git"]
@@ -68,7 +76,17 @@ class Repositories:
         fixed = self._users & links
         for folder in self._users & folders.keys():
             fixed |= {folder / name for name in _CONTROLS} | set(await self._named_by(folder, folders[folder]))
+        self._watch(fixed | listed, links, folders.keys())
         return fixed
+
+    def _watch(self, paths: set[Path], links: set[Path], folders: Collection[Path]) -> None:
+        """Notes all that the review has rested on, and what would make a repository of a folder that is none yet."""
+        candidates = {*folders, *(marker.parent for marker in self._markers if marker.name != ".git")}
+        candidates |= set(filter(None, map(pointed_at, links)))
+        paths |= {folder / name for folder in candidates for name in _LANDMARKS}
+        self._watched = {str(path): stamp(path) for path in paths}
+        nesting = [folder for folder in folders if stamp(folder / "modules") or stamp(folder / "worktrees")]
+        self._inner = {folder: list(inner(folder)) for folder in nesting}
 
     def _find(self, checkout: Checkout | None, author: Author) -> tuple[set[Path], dict[Path, Path]]:
         """The `.git` files and links, and each git folder with the root of its files."""

@@ -7,13 +7,18 @@ from pathlib import Path
 Stamp = tuple[int, int]
 
 
-def stamp(path: Path) -> Stamp | None:
+def stamp(path: Path | str) -> Stamp | None:
     """Differs once the path was changed or replaced. None if nothing is there."""
     try:
-        found = path.lstat()
+        found = os.lstat(path)
     except OSError:
         return None
     return found.st_ino, found.st_ctime_ns
+
+
+def identity(path: Path) -> int | None:
+    """Differs once the path was replaced, and not when a folder's entries change."""
+    return found[0] if (found := stamp(path)) else None
 
 
 def is_folder(path: Path) -> bool:

@@ -40,7 +40,7 @@ _UNDER_HOME = {
     ".tool-versions": None,
 }
 _ROOT_VARIABLES = ("JAVA_HOME", "GOROOT", "DOTNET_ROOT", "ANDROID_HOME", "CUDA_HOME", "VIRTUAL_ENV", "CONDA_PREFIX")
-_INSTALLATION_MARKS = ("pyvenv.cfg", "conda-meta", "release", "pkg/tool", "Cellar")
+_INSTALLATION_MARKS = ("pyvenv.cfg", "conda-meta", "lib/jvm.cfg", "pkg/tool", "Cellar")
 _BESIDE_BIN = ("lib", "lib64", "libexec", "include")
 
 
