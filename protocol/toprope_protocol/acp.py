@@ -26,6 +26,7 @@ class ClientMeta(Wire):
         default=False,
         description="Send the user's own messages back as they are recorded, as a replay does.",
     )
+    diagnostics: bool = Field(default=False, description="The editor answers `_toprope/diagnostics`.")
 
 
 class ClientCapabilities(Wire):

@@ -97,3 +97,19 @@ class Report(Wire):
 
 class ForkRequest(SessionRequest):
     turn: int | None = Field(default=None, description="Leave out this turn and the later ones.")
+
+
+class DiagnosticsRequest(Wire):
+    paths: list[str]
+    settle: bool = Field(description="The files were just edited: wait briefly for the diagnostics to follow.")
+
+
+class Problem(Wire):
+    path: str
+    line: int = Field(description="From 1.")
+    severity: Literal["error", "warning"]
+    message: str
+
+
+class DiagnosticsResponse(Wire):
+    problems: list[Problem] | None = Field(default=None, description="Absent if the editor has no way to know.")

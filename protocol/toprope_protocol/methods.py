@@ -42,4 +42,5 @@ EDITOR_METHODS = {
     "session/request_permission": Signature(acp.PermissionRequest, acp.PermissionResponse),
     "fs/read_text_file": Signature(acp.ReadFileRequest, acp.ReadFileResponse),
     "fs/write_text_file": Signature(acp.WriteFileRequest, Empty),
+    "_toprope/diagnostics": Signature(extensions.DiagnosticsRequest, extensions.DiagnosticsResponse),
 }

@@ -99,6 +99,8 @@ async def _gate_and_act(agent: Agent, called: Called, tool: Tool, scene: Scene, 
     _decided(agent, called.call_id, ruling, flush=not tool.side_by_side)
     if ruling.refusal:
         return Outcome(ruling.refusal, is_error=True)
+    if ruling.asked:
+        tool.approved(always=ruling.always)
     return await act(agent, called.call_id, tool, replace(scene, policy=agent.policy), effects)
 
 

@@ -57,6 +57,15 @@ class Gatekeeper:
         if isinstance(effect, Connect) and effect.host not in self._session.policy.registries:
             self._sources.append(str(effect))
 
+    async def confirm(self, title: str, reason: str, diff: TextDiff) -> bool:
+        """Asks whether something that the user once approved may stay approved, now that it has changed."""
+        call, rule = _card(self._session.clean(title), "other"), Rule(reason, "your earlier approval")
+        async with self._asking:
+            answer = await self._session.editor.ask(Question(call, (rule,), (diff,), None))
+        asked = answer.choice != "absent"
+        self._conclude(call, Ruling(rule, None if answer.choice == "once" else "Refused.", asked))
+        return answer.choice == "once"
+
     def forget_answers(self) -> None:
         self._answered.clear()
 
@@ -71,15 +80,17 @@ class Gatekeeper:
             session.record(Marked(source=sources[0]))
 
     async def _decide_alone(self, effect: Effect) -> Ruling:
-        session, title = self._session, self._session.clean(describe(effect))
-        kind: Kind = "fetch" if isinstance(effect, Connect) else "execute"
-        call = Called(call_id=f"access_{os.urandom(6).hex()}", tool="access", input={}, title=title, kind=kind)
-        ruling = await self.decide(call, [effect], lambda: session.policy)
-        allowed, rule = not ruling.refusal, ruling.rule
-        session.record(Access(effect=title, allowed=allowed, rule=rule.text, source=rule.source, asked=ruling.asked))
-        if ruling.asked:  # the question had a card of its own, which must not stay pending
-            session.editor.show(Result(call_id=call.call_id, content=(), is_error=not allowed))
+        call = _card(self._session.clean(describe(effect)), "fetch" if isinstance(effect, Connect) else "execute")
+        ruling = await self.decide(call, [effect], lambda: self._session.policy)
+        self._conclude(call, ruling)
         return ruling
+
+    def _conclude(self, card: Called, ruling: Ruling) -> None:
+        session, allowed = self._session, not ruling.refusal
+        rule, source = session.clean(ruling.rule.text), session.clean(ruling.rule.source)
+        session.record(Access(effect=card.title, allowed=allowed, rule=rule, source=source, asked=ruling.asked))
+        if ruling.asked:
+            session.editor.show(Result(call_id=card.call_id, content=(), is_error=not allowed))
 
     async def _ask(
         self, call: Called, effects: Sequence[Effect], verdicts: list[Verdict], diffs: tuple[TextDiff, ...]
@@ -99,6 +110,11 @@ class Gatekeeper:
         if always:
             self._session.record(*(Approved(grant=self._session.clean(grant)) for grant in grants))
         return Ruling(rules[0], asked=True, always=always)
+
+
+def _card(title: str, kind: Kind) -> Called:
+    """Stands in for a call, since editors show a question only on a call's card."""
+    return Called(call_id=f"access_{os.urandom(6).hex()}", tool="access", input={}, title=title, kind=kind)
 
 
 def _settled(verdicts: list[Verdict]) -> Ruling | None:

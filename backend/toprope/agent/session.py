@@ -23,6 +23,7 @@ from toprope.store.turns import after_rewinds
 
 if TYPE_CHECKING:  # none of these is needed to open a session
     from toprope.checkpoints.checkpoints import Checkpoints
+    from toprope.checkpoints.review import Review
     from toprope.edits.files import Files
     from toprope.sandbox.sandbox import Sandbox
 
@@ -154,6 +155,12 @@ class Session:
         for path in paths if self.editor.buffers and self.editor.buffers.saves else ():
             for data in self.checkpoints.older_text(path):
                 self.files.note_disk_state(path, data)
+
+    @cached_property
+    def review(self) -> "Review":
+        from toprope.checkpoints.review import Review
+
+        return Review(self.checkpoints)
 
     def state_folder(self, part: str) -> Path:
         return self.project.folders.of_workspace(self.workspace, part)

@@ -50,14 +50,14 @@ async def _redo(runner: Runner, _: str) -> str:
 
 
 async def _diff(runner: Runner, _: str) -> str:
-    diff = await take_back.review(runner.session).diff(None)
+    diff = await runner.session.review.diff(None)
     rest = "\nThe rest is cut; `toprope diff` shows it all." if len(diff) > _MAX_DIFF else ""
     return fenced(diff[:_MAX_DIFF], "diff") + rest if diff else "The agent has changed no files in this session."
 
 
 async def _review(runner: Runner, focus: str) -> str:
     session = runner.session
-    if not (diff := await take_back.review(session).diff(None)):
+    if not (diff := await session.review.diff(None)):
         return "There is nothing to review: the agent has changed no files in this session."
     requests = [Said(earlier.content).text for earlier in session.conversation().prompts]
     cut = "\n[The rest is cut: read the files.]" if len(diff) > _MAX_DIFF else ""

@@ -1,30 +1,26 @@
 """Undo, revert and rewind, and telling the model what was taken back."""
 
 from toprope.agent.session import Session
-from toprope.checkpoints.review import Report, Review
+from toprope.checkpoints.report import Report
 from toprope.store.events import News, Rewound
 from toprope.store.turns import require_turn
 
 
-def review(session: Session) -> Review:
-    return Review(session.checkpoints)
-
-
 async def undo(session: Session) -> Report:
-    return _tell(session, "undid your changes", await review(session).undo())
+    return _tell(session, "undid your changes", await session.review.undo())
 
 
 async def redo(session: Session) -> Report:
-    return _tell(session, "brought back what they had undone", await review(session).redo())
+    return _tell(session, "brought back what they had undone", await session.review.redo())
 
 
 async def revert(session: Session, turn: int | None, path: str | None, hunk: str | None) -> Report:
-    return _tell(session, "reverted some of your changes", await review(session).revert(turn, path, hunk))
+    return _tell(session, "reverted some of your changes", await session.review.revert(turn, path, hunk))
 
 
 async def rewind(session: Session, turn: int, *, files: bool, conversation: bool) -> Report:
     require_turn(session.events, turn)
-    report = await review(session).rewind(turn) if files else Report("The files were left as they are.")
+    report = await session.review.rewind(turn) if files else Report("The files were left as they are.")
     if not conversation:
         return _tell(session, "took the files back to an earlier turn", report)
     session.record(Rewound(turn=turn))

@@ -1,11 +1,9 @@
 """`toprope acp`."""
 
 import argparse
-import asyncio
 
-from toprope.cli.wiring import build_host, on_signals, run_loop
+from toprope.cli.wiring import serve_stdio
 from toprope.server.acp import serve
-from toprope.server.stdio import claim_stdio
 
 
 def main(args: argparse.Namespace) -> int:
@@ -13,11 +11,4 @@ def main(args: argparse.Namespace) -> int:
         from toprope.cli import login
 
         return login.main(argparse.Namespace(provider="anthropic"))
-    return run_loop(_serve(args))
-
-
-async def _serve(args: argparse.Namespace) -> int:
-    stop = asyncio.Event()
-    on_signals(stop.set)
-    await serve(build_host(args), *claim_stdio(), stop)
-    return 0
+    return serve_stdio(serve, args)

@@ -3,7 +3,6 @@
 import argparse
 import sys
 
-from toprope.agent import take_back
 from toprope.cli.past import past_session
 from toprope.cli.plain import literal
 from toprope.cli.views import DIFF_STYLES
@@ -16,7 +15,7 @@ def main(args: argparse.Namespace) -> int:
 
 async def _show(args: argparse.Namespace) -> int:
     async with past_session(args, only_looking=True) as session:
-        diff = await take_back.review(session).diff(None)
+        diff = await session.review.diff(None)
     if not diff:
         print(f"No change by session {session.id} stands.", file=sys.stderr)
     elif sys.stdout.isatty():

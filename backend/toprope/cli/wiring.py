@@ -4,11 +4,13 @@ import argparse
 import asyncio
 import os
 import signal
-from collections.abc import Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
+from typing import BinaryIO
 
 from toprope.agent.host import Host
 from toprope.config.load import Layer
 from toprope.models.catalog import open_model
+from toprope.server.stdio import claim_stdio
 
 
 def build_host(args: argparse.Namespace) -> Host:
@@ -31,3 +33,15 @@ def on_signals(stop: Callable[[], None]) -> None:
 def run_loop(work: Coroutine[None, None, int]) -> int:
     """Unlike `asyncio.run`, it does not wait at the end for threads that are only preloading."""
     return asyncio.new_event_loop().run_until_complete(work)
+
+
+def serve_stdio(
+    serve: Callable[[Host, BinaryIO, BinaryIO, asyncio.Event], Awaitable[None]], args: argparse.Namespace
+) -> int:
+    async def work() -> int:
+        stop = asyncio.Event()
+        on_signals(stop.set)
+        await serve(build_host(args), *claim_stdio(), stop)
+        return 0
+
+    return run_loop(work())

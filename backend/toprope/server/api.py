@@ -17,7 +17,7 @@ from toprope.edits.buffers import Buffers
 from toprope.errors import NotFoundError
 from toprope.models.catalog import has_key
 from toprope.server import options, said
-from toprope.server.remote import AcpBuffers, ProblemSource, RemoteEditor
+from toprope.server.remote import AcpBuffers, RemoteEditor
 from toprope.server.rpc import INVALID_PARAMS, Handler, Peer, RpcError
 from toprope.store.events import Titled
 from toprope_protocol import acp, extensions
@@ -34,11 +34,9 @@ _CAPABILITIES: dict[str, JsonValue] = {
 
 
 class Api:
-    def __init__(
-        self, host: Host, peer: Peer, buffers: Buffers | None = None, problems: ProblemSource | None = None
-    ) -> None:
-        """A wire that knows the editor's documents and diagnostics by its own means hands them in."""
-        self._host, self._peer, self._buffers, self._problems = host, peer, buffers, problems
+    def __init__(self, host: Host, peer: Peer, buffers: Buffers | None = None) -> None:
+        """A wire that knows the editor's documents by its own means hands them in."""
+        self._host, self._peer, self._buffers = host, peer, buffers
         self._client = acp.ClientCapabilities()
         self.handlers: dict[str, Handler] = {
             "initialize": self.initialize,
@@ -170,9 +168,6 @@ class Api:
         else:
             self._host.store.append(request.session_id, titled)
 
-    async def close(self) -> None:
-        await self._host.close()
-
     async def _review(self, name: str, request: acp.SessionRequest) -> Wire:
         from toprope.server import review  # it brings the checkpoints, which opening a session can do without
 
@@ -184,10 +179,9 @@ class Api:
             raise NotFoundError(f"There is no session {session_id!r}.")
 
     def _editor(self, session_id: str) -> RemoteEditor:
-        fs, echo = self._client.fs, bool(self._client.meta and self._client.meta.echo)
+        fs, wishes = self._client.fs, self._client.meta or acp.ClientMeta()
         served = AcpBuffers(self._peer, session_id, fs.write_text_file) if fs and fs.read_text_file else None
-        buffers = self._buffers or served
-        return RemoteEditor(self._host, self._peer, session_id, echo=echo, buffers=buffers, problems=self._problems)
+        return RemoteEditor(self._host, self._peer, session_id, wishes, self._buffers or served)
 
     def _start(self, runner: Runner, servers: Sequence[acp.McpServer]) -> acp.OpenSessionResponse:
         runner.warm_up()  # it begins after this answer is out; editors drop updates that come earlier

@@ -1,7 +1,7 @@
 """The editor at the other end of the wire, as one session sees it."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,28 +16,20 @@ from toprope.sensors.problem import Problem
 from toprope.server import options
 from toprope.server.rpc import Peer, RpcError
 from toprope.server.transcript import Transcript, call_fields, diff_content
-from toprope_protocol import acp
+from toprope_protocol import acp, extensions
 from toprope_protocol.content import TextContent, ToolContent
 from toprope_protocol.updates import ConfigUpdate, ModeUpdate, SessionNotification, Update
 
+_DIAGNOSTICS_TIMEOUT = 3  # seconds
 _FILE_TIMEOUT = 20  # seconds; some editors ignore a request that they do not know
-
-ProblemSource = Callable[[Sequence[Path], bool], Awaitable[list[Problem] | None]]
 
 
 class RemoteEditor:
     def __init__(
-        self,
-        host: Host,
-        peer: Peer,
-        session_id: str,
-        *,
-        echo: bool,
-        buffers: Buffers | None,
-        problems: ProblemSource | None,
+        self, host: Host, peer: Peer, session_id: str, wishes: acp.ClientMeta, buffers: Buffers | None
     ) -> None:
-        self._host, self._peer, self._id, self._problems = host, peer, session_id, problems
-        self.transcript = Transcript(echo=echo)
+        self._host, self._peer, self._id, self._wishes = host, peer, session_id, wishes
+        self.transcript = Transcript(echo=wishes.echo)
         self.buffers = buffers
         self._announced: dict[str, Update] = {}
 
@@ -84,7 +76,15 @@ class RemoteEditor:
         return Answer("no", (answer.meta and answer.meta.remark) or "")
 
     async def problems(self, paths: Sequence[Path], *, settle: bool) -> list[Problem] | None:
-        return await self._problems(paths, settle) if self._problems else None
+        if not self._wishes.diagnostics:
+            return None
+        request = extensions.DiagnosticsRequest(paths=list(map(str, paths)), settle=settle)
+        try:
+            answer = await asyncio.wait_for(self._peer.request("_toprope/diagnostics", request), _DIAGNOSTICS_TIMEOUT)
+            found = extensions.DiagnosticsResponse.model_validate(answer).problems
+        except (RpcError, ValidationError, TimeoutError):
+            return None
+        return None if found is None else [Problem(Path(p.path), p.line, p.severity, p.message) for p in found]
 
     def _settings(self) -> list[Update]:
         session = self._host.runner(self._id).session

@@ -19,14 +19,14 @@ async def checkpoints(host: Host, request: acp.SessionRequest) -> extensions.Che
     return extensions.CheckpointsResponse(
         checkpoints=[
             extensions.Checkpoint(turn=t.turn, prompt=words.get(t.turn, ""), files=len(t.paths), undone=t.undone)
-            for t in await take_back.review(session).turns()
+            for t in await session.review.turns()
         ]
     )
 
 
 async def changes(host: Host, request: extensions.ChangesRequest) -> extensions.ChangesResponse:
     session = await _ready(host, request)
-    files = await take_back.review(session).changes(request.turn)
+    files = await session.review.changes(request.turn)
     return extensions.ChangesResponse(
         files=[extensions.ChangedFile.model_validate(asdict(file)) for file in files],
         checks=[extensions.CheckResult.model_validate(dict(check)) for check in session.facts.checks.values()],
@@ -34,7 +34,7 @@ async def changes(host: Host, request: extensions.ChangesRequest) -> extensions.
 
 
 async def keep(host: Host, request: extensions.ReviewRequest) -> extensions.Report:
-    review = take_back.review(await _ready(host, request))
+    review = (await _ready(host, request)).review
     return extensions.Report.model_validate(asdict(await review.keep(request.turn, request.path, request.hunk)))
 
 

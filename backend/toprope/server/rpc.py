@@ -29,6 +29,10 @@ class RpcError(TopropeError):
         self.code = code
 
 
+def too_large() -> RpcError:
+    return RpcError(INVALID_REQUEST, f"The message is over the limit of {MAX_MESSAGE_BYTES // 1_000_000} MB.")
+
+
 class Peer(Protocol):
     """The other end of the wire."""
 

@@ -102,6 +102,9 @@ class Tool(BaseModel):
         """What the call would change, for the user to judge. It changes nothing, and raises where `run` would."""
         return ()
 
+    def approved(self, *, always: bool) -> None:
+        """The user was asked about this call, and allowed it."""
+
     @abstractmethod
     async def run(self, scene: Scene) -> Outcome:
         """Runs once the gate has passed every effect. A `TopropeError` or `OSError` becomes an error result."""
