@@ -6,6 +6,7 @@ from difflib import SequenceMatcher
 
 from toprope.edits.encoding import shown
 from toprope.edits.fit import folded, shared_start
+from toprope.edits.lines import span
 
 MAX_PLACES = 10
 _NUMBERED = re.compile(r" *\d+(\t|\u2192|: ?|\| ?|$)")
@@ -48,8 +49,7 @@ def missing(text: str, bare: str, search: str, replace: str) -> str:
     if place is None:
         return f"{said} Nothing in the file is like it. Check the path, and read the file."
     first, column = bare.count("\n", 0, place + 1), max(0, place - bare.rfind("\n", 0, place + 1) - 1)
-    height = wanted.count("\n") + 1
-    lines = text.split("\n", first + height)[first - 1 : first + height - 1]
+    _, lines = span(text, first - 1, wanted.count("\n") + 1)
     agreeing = shared_start([_bare(line) for line in lines], wanted.split("\n"))
     skipped = max(0, min(agreeing - 3, len(lines) - _MAX_LINES))
     differs = f", which first differs in line {first + agreeing}" if 0 < agreeing < len(lines) else ""

@@ -3,7 +3,7 @@
 import asyncio
 import os
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -36,7 +36,7 @@ class Files:
         self._journal, self._buffers = journal, buffers
         self._disk_states: defaultdict[Path, set[int]] = defaultdict(set)
         self._overtaken: dict[Path, bytes] = {}  # what files held before they last changed behind the editor's back
-        self._doubted: set[str] = set()
+        self._doubted: dict[str, object] = {}
         self._saving = asyncio.Lock()
 
     async def commit(self, changes: Sequence[FileChange]) -> None:
@@ -60,12 +60,9 @@ class Files:
             if len(self._overtaken) > _MAX_OVERTAKEN:
                 del self._overtaken[next(iter(self._overtaken))]
 
-    def doubt(self, edit: str) -> None:
-        """Remembers, by a digest, an edit that the syntax guard refused."""
-        self._doubted.add(edit)
-
-    def was_doubted(self, edit: str) -> bool:
-        return edit in self._doubted
+    def is_insisted_on(self, edit: str, call: object) -> bool:
+        """Whether another call has sent this edit, named by a digest, which the syntax guard doubts."""
+        return self._doubted.setdefault(edit, call) is not call
 
     async def load(self, path: Path) -> Document:
         """The file's present text. One that does not exist has none; a binary or oversized one is refused."""
@@ -85,11 +82,11 @@ class Files:
         obstacle = document.obstacle or self._conflict(document, text)
         return replace(document, text=text, buffer=buffer, unsaved=True, obstacle=obstacle)
 
-    async def save(self, revisions: Sequence[Revision]) -> Saved:
+    async def save(self, revisions: Sequence[Revision], workspace: Path) -> Saved:
         """Gives each document its new text, on disk or through the editor, or leaves them all as they were."""
         async with self._saving:
-            # Unsaved documents go last, because taking an edit back out of one saves it.
-            routed = sorted(filter(self._goes_through_editor, revisions), key=lambda each: each.document.unsaved)
+            routed = [each for each in revisions if self._goes_through_editor(each, workspace)]
+            routed.sort(key=lambda each: each.document.unsaved)  # last, because taking an edit back saves the text
             in_editor = frozenset(each.document.path for each in routed if self._buffers and not self._buffers.saves)
             through = {each.document.path for each in routed}
             steps = {
@@ -98,26 +95,31 @@ class Files:
                 if each.document.path not in in_editor
             }
             saved = {path: step.after for path, step in steps.items()}
-            with transaction(self._journal, list(steps.values())) as plan:
-                saved |= await self._write_buffers(routed, plan)
+            with transaction(self._journal, list(steps.values())) as (plan, finish):
+                saved |= await self._write_buffers(routed, plan, finish)
         for path, data in saved.items():
             self._remember(path, data)
         changes = tuple(FileChange(path, step.before, saved[path]) for path, step in steps.items())
         return Saved(changes, in_editor, frozenset(path for path in steps if saved[path] != steps[path].after))
 
-    def _goes_through_editor(self, revision: Revision) -> bool:
+    def _goes_through_editor(self, revision: Revision, workspace: Path) -> bool:
         document = revision.document
         if document.unsaved or not (self._buffers and self._buffers.saves):
             return document.unsaved
+        if document.buffer is None and (document.data is not None or not document.path.is_relative_to(workspace)):
+            return False  # editors serve only their own project
         # An editor would save these in its own way. With nothing unsaved to keep, they are safer on the disk.
         found, text = disk.status(document.path), revision.text
         is_mixed = text.count("\r") not in (0, text.count("\n"))
         return document.encoding == UTF_8 and not is_mixed and not (found and found.st_nlink > 1)
 
-    async def _write_buffers(self, revisions: Sequence[Revision], plan: Plan) -> dict[Path, bytes | None]:
+    async def _write_buffers(
+        self, revisions: Sequence[Revision], plan: Plan, finish: Callable[[], None]
+    ) -> dict[Path, bytes | None]:
         """Returns what the editor saved."""
         buffers, saved = self._buffers, dict[Path, bytes | None]()
         if buffers is None:
+            finish()
             return saved
         written: list[Revision] = []
         try:
@@ -135,6 +137,7 @@ class Files:
                     ) from error
                 if buffers.saves:
                     saved[document.path] = _mended(plan, revision)
+            finish()
         except BaseException:
             await self._take_back(buffers, written)
             raise
@@ -200,9 +203,10 @@ def _step(revision: Revision, through_editor: bool) -> Step:
     after = document.encoding.encode(revision.text)
     if not through_editor:
         return step_for(FileChange(document.path, document.data, after))
+    if not document.unsaved:
+        return Step(document.path, "editor", document.data, after)
     # Unsaved text is the user's work, so it is what a rollback or an undo must come back to.
-    before = document.encoding.encode(document.text or "") if document.unsaved else document.data
-    return Step(document.path, "editor", before, after)
+    return Step(document.path, "editor", document.encoding.encode(document.text or ""), after, document.data)
 
 
 def _spelled(text: str, document: Document) -> str:

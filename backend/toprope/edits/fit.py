@@ -1,18 +1,15 @@
 """Fitting new text into a file: it takes the file's endings and indentation, and what is unchanged keeps its bytes."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
-from itertools import pairwise
 
 from toprope.edits.encoding import shown, with_lf
+from toprope.edits.indentation import Reindent, indent_of
 
 _QUOTES = {"'": "\u2018\u2019\u201a\u201b", '"': "\u201c\u201d\u201e\u201f"}
 _FOLDED = re.compile(f"([{''.join(_QUOTES)}{''.join(_QUOTES.values())}\ufffd\ud800-\udfff])")
-_TAB = 4
 _MAX_ALIGNED = 2000  # lines; aligning is quadratic at worst
-
-Reindent = Callable[[str], str]
 
 
 def folded(text: str) -> str:
@@ -41,10 +38,10 @@ def fit(old: str, search: Sequence[str], replace: Sequence[str], ending: str, re
         elif reindent:
             is_piece = index == len(replace) - 1  # the indentation of the line that follows the block
             line = _keep_unnamed(lines[source], search[source], line) if is_counterpart else line
-            if index == 0 and line.strip() and _indent(line) == _indent(search[0]):
-                line = _indent(lines[0]) + line.lstrip()
+            if index == 0 and line.strip() and indent_of(line) == indent_of(search[0]):
+                line = indent_of(lines[0]) + line.lstrip()
             elif line.strip() or (line and is_piece):
-                line = reindent(_indent(line)) + line.lstrip()
+                line = reindent(indent_of(line)) + line.lstrip()
         out += line, endings[source]
     return "".join(out[:-1])
 
@@ -60,50 +57,6 @@ def refit(old: str, new: str, known_as: str | None = None) -> str:
     if seen == old and old.count("\r\n") in (0, old.count("\n")):
         return replace.replace("\n", usual_ending(old))
     return fit(old, search.split("\n"), replace.split("\n"), usual_ending(old))
-
-
-def reindenter(lines: Sequence[str], search: Sequence[str], replace: Sequence[str], whole: bool) -> Reindent | None:
-    """How the model's indentation maps to the file's, or None if the two nest differently.
-
-    `whole` says that the block starts where its first line does."""
-    pairs = [(_indent(given), _indent(real)) for given, real in zip(search, lines, strict=True) if given.strip()]
-    rest = pairs[1:] if search[0].strip() else pairs
-    if not whole:
-        return _mapping(rest, replace)
-    if search[0].strip() and not pairs[0][0] and pairs[0][1] and rest:
-        # Models often begin a block at its first word, and give the other lines their true indentation.
-        if all(given == real for given, real in rest) and all(given for given, _ in rest):
-            return _mapping(rest, replace)
-        return _mapping(pairs, replace) or (_mapping(rest, replace) if all(given for given, _ in rest) else None)
-    return _mapping(pairs, replace)
-
-
-def _mapping(pairs: list[tuple[str, str]], replace: Sequence[str]) -> Reindent | None:
-    table = dict(pairs)
-    if all(given == real for given, real in pairs):
-        return lambda indent: indent
-    levels = sorted({(_width(given), _width(real)) for given, real in pairs})
-    if any(low[0] == high[0] or low[1] >= high[1] for low, high in pairwise(levels)):
-        return None
-    tabs = any("\t" in real for real in table.values())
-    given_tabs = any("\t" in given for given in (*table, *map(_indent, replace)))
-    if len(levels) > 1:
-        scale = (levels[1][1] - levels[0][1]) / (levels[1][0] - levels[0][0])
-    elif tabs and not given_tabs:
-        widths = sorted({0, levels[0][0], *(_width(_indent(line)) for line in replace if line.strip())})
-        scale = _TAB / min((high - low for low, high in pairwise(widths) if high - low > 1), default=_TAB)
-    else:
-        scale = levels[0][1] / levels[0][0] if given_tabs and not tabs and all(levels[0]) else 1
-    tabs = tabs or (given_tabs and not any(table.values()))
-
-    def reindent(indent: str) -> str:
-        if indent in table:
-            return table[indent]
-        given, real = max((level for level in levels if level[0] <= _width(indent)), default=levels[0])
-        width = max(0, real + round((_width(indent) - given) * scale))
-        return "\t" * (width // _TAB) + " " * (width % _TAB) if tabs else " " * width
-
-    return reindent
 
 
 def _sources(search: Sequence[str], replace: Sequence[str]) -> Iterator[tuple[int, bool]]:
@@ -153,7 +106,7 @@ def _keep_unnamed(real: str, given: str, new: str) -> str:
         head = shared_start(given, body)
         tail = shared_start(given[head:][::-1], body[head:][::-1])
         pieces = [real[:head], body[head : len(body) - tail], real[len(real) - tail :]]
-    return _indent(new) + "".join(pieces) + trailing
+    return indent_of(new) + "".join(pieces) + trailing
 
 
 def shared_start(a: Sequence[str], b: Sequence[str]) -> int:
@@ -165,13 +118,5 @@ def shared_start(a: Sequence[str], b: Sequence[str]) -> int:
     return low
 
 
-def _indent(line: str) -> str:
-    return line[: len(line) - len(line.lstrip())]
-
-
 def _trailing(line: str) -> str:
     return line[len(line.rstrip()) :]
-
-
-def _width(indent: str) -> int:
-    return len(indent.expandtabs(_TAB))

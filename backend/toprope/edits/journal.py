@@ -91,7 +91,7 @@ def _dump(plan: Plan) -> bytes:
         # A lone rename is never rolled back, so its texts would be written for nothing.
         return None if data is None else "" if plan.is_one_rename else b2a_base64(data, newline=False).decode()
 
-    steps = [(str(step.path), step.way, pack(step.before), pack(step.after)) for step in plan.steps]
+    steps = [(str(step.path), step.way, *map(pack, (step.before, step.after, step.outdated))) for step in plan.steps]
     return json.dumps({"id": plan.id, "steps": steps, "folders": list(map(str, plan.folders))}).encode() + b"\n"
 
 
@@ -100,7 +100,7 @@ def _load(line: bytes) -> Plan:
         return None if text is None else a2b_base64(text)
 
     fields = json.loads(line)
-    steps = tuple(Step(Path(path), way, unpack(before), unpack(after)) for path, way, before, after in fields["steps"])
+    steps = tuple(Step(Path(path), way, *map(unpack, contents)) for path, way, *contents in fields["steps"])
     return Plan(fields["id"], steps, tuple(map(Path, fields["folders"])))
 
 

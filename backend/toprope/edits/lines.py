@@ -31,14 +31,20 @@ class Lines:
             for _ in range(number - self.number if breaks else 1):
                 self.take(0)
 
-    def take(self, width: int, start: int = 0) -> tuple[str, int]:
-        """At most `width` characters of the next line, from column `start`, and the length of the whole line."""
+    def take_many(self, room: int, most: int) -> list[str]:
+        """The next whole lines that are at hand and fit in `room` characters. There may be none."""
+        found = self._chunk[self._at : self._at + room].split("\n", most)[:-1]
+        self._at += sum(map(len, found)) + len(found)
+        self.number += len(found)
+        return [line.removesuffix("\r") for line in found]
+
+    def take(self, width: int) -> tuple[str, int]:
+        """At most `width` characters of the next line, and the length of the whole of it."""
         kept, length, last = "", 0, ""
         while not self.at_end():
             end = self._chunk.find("\n", self._at)
             stop = len(self._chunk) if end < 0 else end
-            begin = self._at + max(0, start - length)
-            kept += self._chunk[begin : min(stop, begin + width - len(kept))]
+            kept += self._chunk[self._at : min(stop, self._at + width - len(kept))]
             last = self._chunk[stop - 1] if stop > self._at else last
             length += stop - self._at
             self._at = stop + (end >= 0)
@@ -46,7 +52,25 @@ class Lines:
                 break
         self.number += 1
         length -= last == "\r"
-        return kept[: max(0, length - start)], length
+        return kept[:length], length
+
+
+def span(text: str, first: int, count: int) -> tuple[int, list[str]]:
+    """Where the line with index `first` begins, and that many lines from there, without splitting the whole text."""
+    start, end = _line_start(text, first), _line_start(text, first + count)
+    return start, text[start:end].split("\n")[:count]
+
+
+def _line_start(text: str, index: int) -> int:
+    low, high = 0, len(text)
+    while index and low < high:
+        middle = (low + high + 1) // 2
+        breaks = text.count("\n", low, middle)
+        if breaks < index or middle == low + 1:
+            low, index = middle, index - breaks
+        else:
+            high = middle if middle < high else middle - 1
+    return low
 
 
 def of_file(file: BinaryIO) -> Lines | None:

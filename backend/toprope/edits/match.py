@@ -8,7 +8,9 @@ from itertools import accumulate, islice
 
 from toprope.edits import explain
 from toprope.edits.encoding import with_lf
-from toprope.edits.fit import fit, folded, reindenter, usual_ending
+from toprope.edits.fit import fit, folded, usual_ending
+from toprope.edits.indentation import indent_of, reindenter
+from toprope.edits.lines import span
 from toprope.errors import TopropeError
 
 MAX_SIZE = 16 * 2**20  # of a file that is edited, or read whole
@@ -44,8 +46,8 @@ def replace_block(text: str, search: str, replace: str, *, everywhere: bool = Fa
             return _literally(text, wanted, replace.replace("\n", ending), everywhere)
     elif not everywhere and exact in text:
         start = _only(text, exact)
-        span = start - (exact[0] == "\n" and text[start - 1 : start] == "\r"), start + len(exact)
-        return _spliced(text, [span], search, replace)
+        splits_crlf = exact[0] == "\n" and text[start - 1 : start] == "\r"
+        return _spliced(text, [(start - splits_crlf, start + len(exact))], search, replace)
     flat = _lf(text)
     if is_mixed and search in flat:
         starts = list(_places(flat, search, len(search))) if everywhere else [_only(flat, search)]
@@ -82,7 +84,7 @@ def _spliced(text: str, spans: list[tuple[int, int]], search: str, replace: str,
 def _by_lines(text: str, plain: str, search: str, replace: str) -> Replaced:
     """Matches with the space around each line left out. `plain` is the text with LF endings and plain quotes."""
     given, new = search.split("\n"), replace.split("\n")
-    bare = "\n".join(["", *map(str.strip, plain.split("\n")), ""])
+    bare = "\n".join(["", *_stripped(plain), ""])
     wanted = "\n".join(map(str.strip, folded(search).split("\n")))
     # Space at an edge of the block stands for indentation or trailing space, so it must lie at the edge of a line.
     lead = "\n" if given[0].strip() and given[0][0].isspace() else ""
@@ -101,25 +103,33 @@ def _by_lines(text: str, plain: str, search: str, replace: str) -> Replaced:
     is_past_end = end == len(bare)
     if is_past_end:  # the block ends with a line break, and the file does not
         given, new = given[:-1], new[:-1] if len(new) > 1 and not new[-1].strip() else new
-    parts = text.split("\n", first + len(given))
-    lines = parts[first : first + len(given)]
-    offset = sum(map(len, parts[:first])) + first
+    offset, lines = span(text, first, len(given))
     head, last = lines[0].removesuffix("\r"), lines[-1].removesuffix("\r")
-    begin = offset + (len(head) if not given[0].strip() else _margin(head) + column if column else 0)
+    begin = offset + (len(head) if not given[0].strip() else len(indent_of(head)) + column if column else 0)
     if is_past_end or (given[-1].strip() and bare[end] == "\n"):
         used = len(last)
     elif given[-1]:
-        used = _margin(last) + end - bare.rfind("\n", 0, end) - 1
+        used = len(indent_of(last)) + end - bare.rfind("\n", 0, end) - 1
     else:
         used = 0
     stop = offset + sum(map(len, lines[:-1])) + len(lines) - 1 + used
 
     old = text[begin:stop]
-    reindent = reindenter(old.split("\n"), given, new, whole=begin == offset)
+    reindent = reindenter(old.split("\n"), given, new, text[max(0, begin - 2000) : stop + 2000], whole=begin == offset)
     if not reindent:
         raise TopropeError(explain.nested_otherwise(lines, first + 1))
     fitted = fit(old, given, new, _line_end(text, stop)[1], reindent)
     return Replaced(text[:begin] + fitted + text[stop:], first + 1, loosely="space")
+
+
+def _stripped(text: str) -> Iterator[str]:
+    """Runs of lines, each line stripped. A list of all the lines would take many times the text's memory."""
+    start = 0
+    while start <= len(text):
+        end = text.find("\n", start + 2**15)
+        end = len(text) if end < 0 else end
+        yield "\n".join(map(str.strip, text[start:end].split("\n")))
+        start = end + 1
 
 
 def _only(text: str, wanted: str, loosely: str = "", line_offset: int = 0) -> int:
@@ -153,10 +163,6 @@ def _line_end(text: str, position: int) -> tuple[int, str]:
 def _splits_word(text: str, position: int) -> bool:
     around = text[max(0, position - 1) : position + 1]
     return len(around) == 2 and around.replace("_", "a").isalnum()
-
-
-def _margin(line: str) -> int:
-    return len(line) - len(line.lstrip())
 
 
 def _lf(text: str) -> str:

@@ -19,6 +19,7 @@ class Step:
     way: Way
     before: bytes | None
     after: bytes | None
+    outdated: bytes | None = None  # what the disk holds, where `before` is the editor's unsaved text
 
 
 @dataclass(frozen=True)
@@ -87,6 +88,8 @@ class Plan:
                         not folder.stat(old) if step.after is None else step.way == "rename" and folder.stat(new)
                     )
                     if untouched or (now := folder.read(step.path.name)) == step.before:
+                        continue
+                    if step.outdated is not None and now == step.outdated:
                         continue
                     if not _is_our_work(step, now):
                         left.append(step.path)

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -24,13 +24,14 @@ def step_for(change: FileChange) -> Step:
 def commit(journal: Path, changes: Sequence[FileChange]) -> None:
     steps = [step_for(change) for change in changes if change.before != change.after]
     if steps:
-        with transaction(journal, steps):
-            pass
+        with transaction(journal, steps) as (_, finish):
+            finish()
 
 
 @contextmanager
-def transaction(folder: Path, steps: Sequence[Step]) -> Iterator[Plan]:
-    """Applies the steps on disk. The body takes those that go through the editor; if it raises, all is taken back."""
+def transaction(folder: Path, steps: Sequence[Step]) -> Iterator[tuple[Plan, Callable[[], None]]]:
+    """Applies the steps on disk. The body takes those that go through the editor, then calls the function that
+    makes it all final. If the body raises, the disk is rolled back."""
     if len({step.path for step in steps}) < len(steps):
         raise ValueError("A transaction takes one change for each file")
     plan = Plan(f"{time.time_ns():x}{os.urandom(3).hex()}", tuple(steps), _missing_folders(steps))
@@ -40,6 +41,12 @@ def transaction(folder: Path, steps: Sequence[Step]) -> Iterator[Plan]:
         journal = Journal(folder, plan)
     except OSError as error:
         raise _failed(error, f"The edit journal in {folder}") from error
+
+    def finish() -> None:
+        plan.sync()
+        if not plan.is_one_rename:
+            journal.mark("done", durable=durable)
+
     applying, keep = False, True
     try:
         try:
@@ -48,10 +55,7 @@ def transaction(folder: Path, steps: Sequence[Step]) -> Iterator[Plan]:
                 journal.mark("applying", durable=durable)
             applying = True
             plan.apply()
-            yield plan
-            plan.sync()
-            if not plan.is_one_rename:
-                journal.mark("done", durable=durable)
+            yield plan, finish
         except BaseException as error:
             left = _roll_back(plan, journal, error) if applying else []
             keep = not _cleaned_up(plan)

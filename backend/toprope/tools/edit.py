@@ -62,7 +62,7 @@ class EditTool(Tool):
                 proposals.append(_apply(scene, await scene.files.load(path), blocks))
             except TopropeError as error:
                 problems += error.args
-        return proposals, revising.vet(scene, proposals, problems)
+        return proposals, revising.vet(self, scene, proposals, problems)
 
 
 def _joining_hard_links(files: dict[Path, list[tuple[int, Block]]]) -> dict[Path, list[tuple[int, Block]]]:

@@ -86,25 +86,34 @@ class ReadTool(Tool):
             if source.number > 1:
                 raise TopropeError(f"{name} has only {source.number - 1} lines. Give a lower offset.")
             return _Page(f"[{name} is empty.]", 0, is_end=True)
-        rows: list[str] = []
-        first, room, is_cut = source.number, _ROOM, False
-        while not source.at_end() and len(rows) != self.limit and not is_cut:
-            label = f"{source.number}\t" if numbered else ""
-            line, length = source.take(room)
-            room -= len(label) + length + 1
-            if is_cut := room < 0:
-                if rows:
-                    break
-                line += (
-                    f"\n[Line {first} is cut: it has {length:,} characters. Use `search` or a command for the rest.]"
-                )
-            rows.append(label + line)
+        first = source.number
+        rows, is_cut = _rows(source, self.limit or _ROOM, "{}\t" if numbered else "")
         last = first + len(rows) - 1
         is_end = source.at_end() and source.number == last + 1
         if not is_end:
             rows.append(f"[Lines {first}-{last}{f' of {total}' if total else ''}. Go on with offset={last + 1}.]")
-        is_whole = not is_cut or source.number > last + 1
-        return _Page(shown("\n".join(rows)), last if is_whole else 0, is_end and is_whole)
+        return _Page(shown("\n".join(rows)), 0 if is_cut else last, is_end and not is_cut)
+
+
+def _rows(source: lines.Lines, most: int, label: str) -> tuple[list[str], bool]:
+    """As many whole lines as fit, or else the start of one that is too long for any page, and then True."""
+    rows: list[str] = []
+    room = _ROOM
+    while len(rows) < most and not source.at_end():
+        first = source.number
+        if not (batch := source.take_many(room, most - len(rows))):
+            line, length = source.take(_ROOM)
+            if length > _ROOM - 20 and not rows:
+                note = f"[Line {first} is cut: it has {length:,} characters. Use `search` or a command for the rest.]"
+                return [f"{label.format(first)}{line[: _ROOM - 20]}\n{note}"], True
+            batch = [line]
+        for number, line in enumerate(batch, start=first):
+            row = label.format(number) + line
+            room -= len(row) + 1
+            if room < 0:
+                return rows, False
+            rows.append(row)
+    return rows, False
 
 
 def _seen(before: str, present: str, offset: int, page: _Page) -> str:

@@ -9,7 +9,7 @@ from toprope.edits.fit import shared_start
 from toprope.edits.match import MAX_SIZE
 from toprope.edits.syntax import added_error
 from toprope.errors import TopropeError
-from toprope.tools.base import MAX_OUTPUT, Outcome, Scene, TextDiff
+from toprope.tools.base import MAX_OUTPUT, Outcome, Scene, TextDiff, Tool
 
 _WHOLE_DIFF = 20_000  # characters of a file that is shown whole
 _MAX_EXCERPT = 100_000
@@ -23,7 +23,7 @@ class Proposal:
     known: bool  # whether the model will know the whole of the new text
 
 
-def vet(scene: Scene, proposals: Sequence[Proposal], problems: Sequence[str] = ()) -> list[str]:
+def vet(call: Tool, scene: Scene, proposals: Sequence[Proposal], problems: Sequence[str] = ()) -> list[str]:
     """Raises one error that names every problem. Otherwise returns warnings for the model."""
     problems, doubts, warnings = list(problems), [], []
     for proposal in proposals:
@@ -44,10 +44,9 @@ def vet(scene: Scene, proposals: Sequence[Proposal], problems: Sequence[str] = (
         key = digest(f"{document.path}\0{document.text}\0{text}")
         if document.text is None:  # refusing would protect nothing, and cost the whole text again
             warnings.append(f"{name} seems to have a syntax error at {flaw}")
-        elif scene.files.was_doubted(key):
+        elif scene.files.is_insisted_on(key, call):
             warnings.append(f"{name}: applied because you sent it again, despite a syntax error at {flaw}")
         else:
-            scene.files.doubt(key)
             doubts.append(f"{name}: this would add a syntax error at {flaw}")
     if problems or doubts:
         insist = ["Mend it, or if the parser is wrong, send the same edit again to apply it."] if doubts else []
@@ -60,7 +59,7 @@ def diffs(scene: Scene, proposals: Sequence[Proposal]) -> tuple[TextDiff, ...]:
 
 
 async def save(scene: Scene, proposals: Sequence[Proposal], warnings: Sequence[str]) -> Outcome:
-    saved = await scene.files.save([proposal.revision for proposal in proposals if _changes(proposal)])
+    saved = await scene.files.save([proposal.revision for proposal in proposals if _changes(proposal)], scene.workspace)
     said, seen = [], {}
     for proposal in proposals:
         document, text, report = proposal.revision.document, proposal.revision.text, proposal.report

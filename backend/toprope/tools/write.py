@@ -47,7 +47,7 @@ class WriteTool(Tool):
         count = with_lf(text).count("\n") + (text[-1:] not in "\r\n")
         report = f"{'Created' if document.text is None else 'Replaced'} {name} ({count} line{'s' * (count != 1)})."
         proposals = [Proposal(Revision(document, text), report, known=True)]
-        return proposals, revising.vet(scene, proposals)
+        return proposals, revising.vet(self, scene, proposals)
 
 
 def _require_seen(name: str, seen: str | None, present: str) -> None:
