@@ -139,6 +139,13 @@ def test_history_from_anywhere_is_accepted(chat, host):
     assert host.requests[0].text.count(PICTURE.data) == 2 and "lone ?" in host.requests[0].text
 
 
+def test_images_are_left_out_for_a_model_that_cannot_see(chat, host):
+    chat.history.append(user(PICTURE))
+    host.refuse(500, {"error": {"message": "image input is not supported"}})
+    chat.ask()
+    assert PICTURE.data not in host.requests[0].text and "cannot see images" in host.requests[0].text
+
+
 def test_a_message_is_encoded_once(chat, host):
     chat.step()
     encoded = chat.history[0].encoded

@@ -15,11 +15,10 @@ from toprope.models.wire.chat_reply import ChatDraft
 from toprope.models.wire.chat_request import encode_request
 from toprope.models.wire.draft import Payload
 from toprope.models.wire.encoding import nearest_effort
-from toprope.models.wire.failures import Server
+from toprope.models.wire.failures import Server, objects_to_images
 
 UNKNOWN_WINDOW = 128_000  # a server that has less says so when it overflows
 _NO_EFFORT = re.compile(r"reasoning.effort|does not support thinking", re.IGNORECASE)
-_NO_IMAGES = re.compile(r"(?=.*(image|multimodal|vision)).*(support|not a multimodal)", re.IGNORECASE)
 
 
 class Pricing(Payload):
@@ -92,10 +91,9 @@ class Chat:
                 "/chat/completions", cast_to=object, content=body, stream=True, stream_cls=openai.AsyncStream[object]
             )
         except openai.APIStatusError as error:
-            complaint = str(error.body)[:1000]
-            if effort and _NO_EFFORT.search(complaint):
+            if effort and _NO_EFFORT.search(str(error.body)):
                 self.takes_effort = False
-            elif b'{"type":"image_url"' in body and self.sees_images and _NO_IMAGES.match(complaint):
+            elif b'{"type":"image_url"' in body and self.sees_images and objects_to_images(error.body):
                 self.sees_images = False
             else:
                 raise

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import anthropic
 import httpx2
@@ -13,13 +13,13 @@ from toprope.models.base import Delta, Reply, Request
 from toprope.models.wire.claude_reply import ClaudeDraft
 from toprope.models.wire.claude_request import Abilities, encode_request
 from toprope.models.wire.encoding import EFFORTS
-from toprope.models.wire.failures import Server
+from toprope.models.wire.failures import Server, objects_to_images
 
 # The clouds want it in the body, and the SDK adds it only to a body that it encodes itself.
 API_VERSION = ANTHROPIC_API_VERSION
 
 
-@dataclass(frozen=True)
+@dataclass
 class Claude:
     client: anthropic.AsyncAnthropic | anthropic.AsyncAnthropicBedrock | anthropic.AsyncAnthropicVertex
     server: Server
@@ -31,10 +31,9 @@ class Claude:
     async def reply(self, request: Request, on_delta: Callable[[Delta], None]) -> Reply:
         """Reads raw events, because the SDK's helper passes off a cut call as a whole one."""
         draft = ClaudeDraft(request, on_delta, self.abilities.max_output)
-        body = encode_request(request, self.abilities, self.address)
         try:
             with self.server.reading(draft):
-                async with await self._send(body) as stream:
+                async with await self._send(request) as stream:
                     self.server.expect_stream(stream.response.headers)
                     async for event in stream:
                         draft.add(event)
@@ -46,10 +45,17 @@ class Claude:
         except self.sign_in_errors as error:
             raise self.server.signed_out(error) from None
 
-    async def _send(self, body: bytes) -> anthropic.AsyncStream[object]:
-        return await self.client.post(
-            self.path, cast_to=object, content=body, stream=True, stream_cls=anthropic.AsyncStream[object]
-        )
+    async def _send(self, request: Request) -> anthropic.AsyncStream[object]:
+        body = encode_request(request, self.abilities, self.address)
+        try:
+            return await self.client.post(
+                self.path, cast_to=object, content=body, stream=True, stream_cls=anthropic.AsyncStream[object]
+            )
+        except anthropic.APIStatusError as error:
+            if not (self.abilities.sees_images and b'{"type":"image"' in body and objects_to_images(error.body)):
+                raise
+        self.abilities = replace(self.abilities, sees_images=False)
+        return await self._send(request)
 
 
 def known_facts(model: str) -> tuple[Abilities, prices.Tariff]:

@@ -118,6 +118,14 @@ class Server:
         return line if len(line) <= 400 else line[:400] + "…"
 
 
+def objects_to_images(body: object) -> bool:
+    """To any image at all. One in the history would otherwise fail every later request."""
+    said = _message_in(body).lower()
+    return bool(
+        re.search("image|multimodal|vision", said) and re.search(r"no[t ].*support|only support|not a multi", said)
+    )
+
+
 def _message_in(body: object) -> str:
     match body:
         case {"error": inner} | {"message": inner} | {"Message": inner} | {"detail": inner} | [inner] if inner:
