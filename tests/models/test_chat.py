@@ -5,8 +5,8 @@ import pytest
 from models.conversation import KEY, PICTURE, user
 from models.fake_hosts import chunk
 from toprope.errors import SetupError, TopropeError
-from toprope.models.base import ContextOverflowError, TransientError
-from toprope.models.messages import Usage
+from toprope.models.base import ContextOverflowError, Request, TransientError
+from toprope.models.messages import ToolSpec, Usage
 
 
 def answer(host, *chunks):
@@ -94,6 +94,17 @@ def test_overflow_in_each_servers_words(talk, host, error):
     with pytest.raises(ContextOverflowError) as failure:
         talk("openai:any").ask()
     assert failure.value.window == 8192
+
+
+def test_bounds_that_would_break_llama_cpps_grammar_are_left_out(talk, host):
+    def schema(**bounds):
+        first, last, only = {**bounds, "type": "string"}, {"type": "string", **bounds}, bounds
+        return {"anyOf": [first, last, only, {"maxLength": 99}], "description": 'Say "maxLength":4000'}
+
+    chat = talk("openai:any")
+    tool = ToolSpec(name="t", description="", input_schema=schema(maxLength=4000, maxItems=10000))
+    chat.run(chat.model.reply(Request("", (tool,), chat.history), print))
+    assert host.body["tools"][0]["function"]["parameters"] == schema()
 
 
 def test_a_spent_quota_is_final(talk, host):

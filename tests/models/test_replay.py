@@ -58,10 +58,13 @@ def test_each_session_has_its_own_place_and_keeps_it_through_a_summary(play):
     assert chat.step().blocks == (Text(text="One."),)
 
 
-def test_a_subagent_does_not_play_its_parents_part(play):
-    chat = play(reply({"type": "tool_call", "name": "task", "input": {"prompt": "Look around."}}))
+def test_a_subagent_plays_its_own_part(play):
+    task = {"type": "tool_call", "id": "t1", "name": "task", "input": {"prompt": "Look around."}}
+    chat = play(reply(task), reply("Seen.", agent="t1"), reply("Done."))
+    chat.step()
+    assert chat.ask().blocks == (Text(text="Done."),)
     chat.history = [user("Look around.")]
-    assert "subagents" in chat.ask().blocks[0].text
+    assert chat.ask().blocks == (Text(text="Seen."),)
 
 
 @pytest.mark.parametrize(

@@ -26,11 +26,11 @@ class Replay:
         self.name = name
         self.caveat = f"This is a replay of {path.name}: no model is answering, but the tools really run."
         self._path = path
-        self._replies: list[Reply] = []
+        self._scripts: dict[str | None, list[Reply]] = {}  # by the prompt of each subagent; the main agent has none
 
     async def prepare(self, progress: Callable[[str], None]) -> int:
-        if not self._replies:
-            self._replies = await asyncio.to_thread(_read, self._path)
+        if not self._scripts:
+            self._scripts = await asyncio.to_thread(_read, self._path)
         return 1_000_000
 
     async def reply(self, request: Request, on_delta: Callable[[Delta], None]) -> Reply:
@@ -46,34 +46,33 @@ class Replay:
         return 0.0
 
     async def close(self) -> None:
-        self._replies = []
+        self._scripts = {}
 
     def _next(self, request: Request) -> Reply:
-        if self._is_from_subagent(request):
-            return _saying("A replay does not hold what its subagents did.")
-        place = self._place(request)
+        script = self._scripts[self._speaker(request)]
+        place = _place(request, script)
         if not request.is_step:
             return _saying(_SUMMARY.format(place))
-        if place >= len(self._replies):
+        if place >= len(script):
             return _saying(f"The replay has run out: {self._path.name} holds no more replies.")
-        return self._replies[place]
+        return script[place]
 
-    def _place(self, request: Request) -> int:
-        place = 0
-        for message in request.messages:
-            if message.role == "user":
-                found = (_PLAYED.search(block.text) for block in message.blocks if isinstance(block, Text))
-                place = max([place, *(int(match[1]) for match in found if match)])
-            elif place < len(self._replies) and _gist(message.blocks) == _gist(self._replies[place].blocks):
-                place += 1
-        return place
-
-    def _is_from_subagent(self, request: Request) -> bool:
-        if any(tool.name == "task" for tool in request.tools):
-            return False
-        briefs = [call.input.get("prompt") for reply in self._replies for call in reply.calls if call.name == "task"]
+    def _speaker(self, request: Request) -> str | None:
+        if any(tool.name == "task" for tool in request.tools):  # a subagent cannot delegate
+            return None
         texts = (block.text for message in request.messages for block in message.blocks if isinstance(block, Text))
-        return bool(briefs) and any(text in briefs for text in texts)
+        return next((text for text in texts if text in self._scripts), None)
+
+
+def _place(request: Request, script: list[Reply]) -> int:
+    place = 0
+    for message in request.messages:
+        if message.role == "user":
+            found = (_PLAYED.search(block.text) for block in message.blocks if isinstance(block, Text))
+            place = max([place, *(int(match[1]) for match in found if match)])
+        elif place < len(script) and _gist(message.blocks) == _gist(script[place].blocks):
+            place += 1
+    return place
 
 
 def _saying(text: str) -> Reply:
@@ -94,7 +93,7 @@ def _gist(blocks: Iterable[Block]) -> list[object]:
     ]
 
 
-def _read(path: Path) -> list[Reply]:
+def _read(path: Path) -> dict[str | None, list[Reply]]:
     try:
         data = path.read_bytes()
         text = data.decode(json.detect_encoding(data))  # PowerShell redirects output as UTF-16
@@ -103,29 +102,31 @@ def _read(path: Path) -> list[Reply]:
     except UnicodeError:
         raise SetupError(f"The replay {path} is not text. Record one with `toprope log ID --json`.") from None
     shape = TypeAdapter(tuple[ReplyBlock, ...])
-    replies = []
+    by_agent: dict[str, list[Reply]] = {}
     for number, line in enumerate(text.split("\n"), 1):
         try:
-            if line.strip() and (reply := _parse(line, shape)):
-                replies.append(reply)
+            if line.strip() and (spoken := _parse(line, shape)):
+                by_agent.setdefault(spoken[0], []).append(spoken[1])
         except ValidationError as error:
             first = error.errors()[0]
             where = ".".join(map(str, ("blocks", *first["loc"])))
             raise SetupError(f"{path}, line {number}: {where}: {first['msg']}.") from None
         except (ValueError, RecursionError):
             raise SetupError(f"{path}, line {number}: not JSON. A replay has one JSON object on each line.") from None
-    if not replies:
+    if "" not in by_agent:
         raise SetupError(f'{path} has no line with "type": "reply". Record a replay with `toprope log ID --json`.')
-    return replies
+    tasks = [call for reply in by_agent[""] for call in reply.calls if call.name == "task"]
+    return {None: by_agent[""], **{str(task.input.get("prompt")): by_agent.get(task.id, []) for task in tasks}}
 
 
-def _parse(line: str, shape: TypeAdapter[tuple[ReplyBlock, ...]]) -> Reply | None:
+def _parse(line: str, shape: TypeAdapter[tuple[ReplyBlock, ...]]) -> tuple[str, Reply] | None:
+    """A reply, after the id of the call that started its subagent, if any."""
     entry = json.loads(storable(json.dumps(json.loads(line), ensure_ascii=False)))
     if not isinstance(entry, dict) or entry.get("type") != "reply" or entry.get("is_step") is False:
         return None
     if (stop := entry.get("stop", "done")) not in ("done", "paused"):
         return None
     if isinstance(given := entry.get("blocks"), list):
-        given = [{**block, "id": ""} if isinstance(block, dict) else block for block in given]
+        given = [{"id": "unnamed", **block} if isinstance(block, dict) else block for block in given]
     blocks = shape.validate_python(given)
-    return Reply(blocks, stop, Usage()) if _gist(blocks) else None
+    return (str(entry.get("agent") or ""), Reply(blocks, stop, Usage())) if _gist(blocks) else None

@@ -17,6 +17,9 @@ NO_IMAGE = "[An image was left out here: this model cannot see images.]"
 NO_OUTPUT = "(no output)"
 CHAT_SIGNATURE = "chat:"  # starts the signature of thinking that came in the chat format, which Claude would refuse
 
+# llama.cpp unrolls such a bound into a grammar, and gives up on all the tools if it is large. The tool still checks it.
+_LARGE_BOUND = re.compile(rb',"max(?:Length|Items)":\d{4,}|"max(?:Length|Items)":\d{4,},?')
+
 
 def encode(value: object) -> bytes:
     try:
@@ -38,6 +41,7 @@ def once(message: Message, form: str, build: Callable[[Message], Iterable[object
 
 def with_messages(fields: Mapping[str, object], tools: bytes, messages: list[bytes]) -> bytes:
     """`messages` are fragments in which a comma comes before every message."""
+    tools = _LARGE_BOUND.sub(b"", tools)
     start = encode(fields)[:-1] + (b',"tools":[%b]' % tools if tools else b"") + b',"messages":['
     return b"".join([start, *(first[1:] for first in messages[:1]), *messages[1:], b"]}"])
 
