@@ -127,3 +127,24 @@ def test_a_repository_of_dotfiles_does_not_open_the_home(bench):
     bench.write(bench.home / "diary", CANARY)
     bench.paths(workspace=bench.write(bench.home / "plain/a", "").parent)
     assert CANARY not in bench.run("cat ../diary").output
+
+
+def test_a_forged_worktree_does_not_open_the_folder_above(bench):
+    bench.write(bench.home / "diary", CANARY)
+    bench.paths(workspace=(workspace := bench.write(bench.home / "worktrees/a", "").parent))
+    bench.write(workspace / ".git", "gitdir: x\n")
+    for name, text in {"gitdir": workspace / ".git", "commondir": "../..", "HEAD": "ref: refs/heads/main"}.items():
+        bench.write(workspace / "x" / name, f"{text}\n")
+    assert CANARY not in bench.run("cat ../diary").output
+
+
+def test_a_git_file_that_goes_through_a_link_is_moved_away(bench):
+    bench.ok("git init -q --bare store; ln -s store door; mkdir sub; echo 'gitdir: ../door' > sub/.git")
+    assert bench.quarantined() == [".git"]
+
+
+def test_a_new_worktree_keeps_only_true_copies_of_protected_files(bench):
+    bench.write(".vscode/settings.json", "{}")
+    bench.commit()
+    bench.ok("git worktree add -q try; touch try/.vscode/tasks.json try/.vscode/CACHEDIR.TAG")
+    assert bench.quarantined() == [".vscode"]

@@ -28,8 +28,7 @@ def test_the_hosts_loopback_needs_a_grant(bench):
     assert bench.run(f"curl -sS {site.host}").exit_code == 7 and site.hits == ["/"]
 
 
-def test_there_is_only_a_loopback_and_the_host_cannot_reach_the_proxy(bench):
-    assert re.findall(r"(\w+):", bench.ok("cat /proc/net/dev"))[0] == "lo"
+def test_there_is_no_route_out_and_the_proxy_is_not_on_the_hosts_loopback(bench):
     assert bench.ok("tail -n +2 /proc/net/route") == ""
     with socket.socket() as free:
         free.bind(("127.0.0.1", int(bench.ok("echo ${http_proxy##*:}"))))

@@ -1,6 +1,8 @@
 """What commands can read and change, and what is moved away after them."""
 
 import socket
+import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -9,6 +11,7 @@ from sandbox.bench import CANARY
 from toprope.errors import TopropeError
 from toprope.sandbox import seatbelt
 from toprope.sandbox.layout import MAX_GUARDED, Private, lay_out
+from toprope.sandbox.probe import find_bubblewrap
 
 
 def test_nothing_outside_is_written_and_the_grant_is_named(bench):
@@ -161,10 +164,13 @@ def test_what_appears_beside_a_job_is_reported_and_stays(bench):
     assert bench.read("AGENTS.md") == "mine" and bench.quarantined() == ["commondir"]
 
 
-def test_a_workspace_in_the_hosts_tmp_works(bench, tmp_path):
-    bench.paths(workspace=(workspace := tmp_path.resolve() / "w"))
-    bench.write(workspace / "a", "mine"), bench.write(tmp_path / "beside", CANARY)
-    assert bench.ok("cat a; ls ..; touch b /tmp/c") == "minew\n" and (workspace / "b").exists()
+@pytest.mark.parametrize("parent", ["/tmp", "/var/tmp"])
+def test_a_workspace_in_the_hosts_tmp_works(bench, parent):
+    with tempfile.TemporaryDirectory(dir=parent) as folder:
+        bench.paths(workspace=(workspace := Path(folder, "w")))
+        bench.write(workspace / "a", ""), bench.write(workspace.with_name("beside"), "")
+        assert bench.ok("pwd -P; ls ..; mv a b; touch /tmp/c") == f"{workspace}\nw\n" and (workspace / "b").exists()
+        bench.end_session()
 
 
 def test_a_workspace_too_large_for_the_index_is_still_guarded(bench):
@@ -192,3 +198,19 @@ def test_the_seatbelt_profile_puts_inner_rules_last_and_keeps_names_out_of_its_t
     assert line[str(bench.ws)].startswith("(allow file-read* file-write*") and "allow default" not in profile
     assert line[str(secret)].startswith("(deny file-read-data") and "unlink" in line[str(secret.parent)]
     assert profile.index(line[str(bench.ws)]) < profile.index(line[str(secret)]) and "localhost" not in profile
+
+
+def test_parents_stay_pinned_where_bubblewrap_cannot_bar_nested_namespaces(bench, monkeypatch):
+    older = replace(find_bubblewrap(bench.ws), bars_nesting=False)
+    monkeypatch.setattr("toprope.sandbox.boundary.find_bubblewrap", lambda _: older)
+    bench.write("conf/.env", CANARY)
+    output = bench.run(
+        "mv conf a; unshare -Urm sh -c 'echo nested; umount conf/.env conf; mv conf b; cat */.env'"
+    ).output
+    assert "nested" in output and CANARY not in output and bench.read("conf/.env") == CANARY
+
+
+def test_ordinary_failures_are_not_blamed_on_the_sandbox(bench):
+    bench.write(".env", "")
+    done = bench.run("cat absent.txt; nosuch; echo 'GET /api/users 404 Not Found, process.env .env.example'; exit 1")
+    assert "[" not in done.output and bench.notices == []

@@ -17,9 +17,11 @@ def arguments(
 ) -> list[str]:
     """Everything but the network."""
     argv = [bubblewrap.program, *_ISOLATION, *["--disable-userns"] * bubblewrap.bars_nesting]
-    argv += ["--bind", str(tmp), "/tmp", "--symlink", "../tmp", "/var/tmp"]
+    argv += ["--bind", str(tmp), "/tmp"]
     places = {**layout.places, **dict.fromkeys(stand_ins, "read")}
     del places[tmp]
+    if all(within(path, Path("/var/tmp")) is None for path in places):
+        argv += ["--symlink", "../tmp", "/var/tmp"]
     # The way to a mount point must not lead through the private /tmp, where a command could lay a link.
     for top in {_TMP / name.partition("/")[0] for path in places if (name := within(path, _TMP))}:
         places.setdefault(top, "none")

@@ -40,10 +40,11 @@ def find_checkout(workspace: Path, home: Path) -> Checkout | None:
 
 def _linked(root: Path, marker: Path) -> Checkout | None:
     """Anyone can write a `.git` file that points at another of the user's repositories, so that must point back."""
-    if not (folder := pointed_at(marker)):
+    if not (folder := pointed_at(marker)) or within(folder, root) is not None:
         return None
-    if pointed_at(folder / "gitdir") == marker and pointed_at(folder / "commondir") == folder.parent.parent:
-        return Checkout(root, folder, folder.parent.parent)
+    common = folder.parent.parent
+    if folder.parent.name == "worktrees" and is_git_folder(common) and pointed_at(folder / "gitdir") == marker:
+        return Checkout(root, folder, common)
     owner = re.search(r"^\s*worktree = (.+)$", _start_of(folder / "config", 65536), re.MULTILINE)  # a submodule's
     return Checkout(root, folder, folder) if owner and real(folder / owner[1]) == root else None
 
@@ -54,6 +55,13 @@ def pointed_at(path: Path) -> Path | None:
         return real(path) if path.name == ".git" and not is_file(real(path)) else None
     text = _start_of(path, 4096).removeprefix("gitdir: ").rstrip("\r\n")
     return real(path.parent / text) if text and "\0" not in text and len(text) < 4000 else None
+
+
+def leads_straight_to(path: Path) -> Path | None:
+    """Like `pointed_at`, but None where the way passes a link, which could be turned elsewhere afterwards."""
+    text, target = _start_of(path, 4096).removeprefix("gitdir: ").rstrip("\r\n"), pointed_at(path)
+    is_straight = text == os.path.normpath(text) and Path(os.path.normpath(path.parent / text)) == target
+    return target if is_straight else None
 
 
 def _start_of(path: Path, size: int) -> str:
@@ -107,10 +115,10 @@ async def named_by_config(folder: Path, root: Path) -> list[Path]:
                 if key == "core.hookspath" or _INCLUDE.fullmatch(key):
                     base = root if key == "core.hookspath" else folder
                     named.append(Path(os.path.normpath(base / os.path.expanduser(value))))  # noqa: PTH111 (never raises)
-    return [path for path in named if path != root]
+    return [path for path in {*named, *map(real, named)} if within(root, path) is None]
 
 
 async def hook_paths(workspace: Path, home: Path) -> tuple[Path, ...]:
     """For `PathRules.hooks`, which binds the typed tools. The sandbox finds these by itself."""
     checkout = find_checkout(workspace, home)
-    return tuple(map(real, await named_by_config(checkout.common, checkout.root))) if checkout else ()
+    return tuple(sorted(await named_by_config(checkout.common, checkout.root))) if checkout else ()

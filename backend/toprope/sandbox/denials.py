@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -11,7 +12,9 @@ from toprope.sandbox.boundary import Confinement
 from toprope.sandbox.environment import MODEL_KEYS
 from toprope.sandbox.stamps import is_folder, real
 
-_UNWRITABLE = re.compile(r"read-only file system|resource busy|operation not permitted", re.IGNORECASE)
+_UNWRITABLE = re.compile(
+    "operation not permitted" if sys.platform == "darwin" else "read-only file system|resource busy", re.IGNORECASE
+)
 _MISSING = re.compile(r"no such file|cannot find|not found|directory nonexistent", re.IGNORECASE)
 _WORD = re.compile(r"[\w./~@+-]+")
 _REFUSED = re.compile(r"refused|failed to connect|couldn't connect", re.IGNORECASE)
@@ -88,7 +91,8 @@ def _unwritable(path: Path, policy: Policy, confined: Confinement) -> str | None
 def _unseen(path: Path, confined: Confinement) -> str | None:
     if name := within(path, Path(confined.launch.env["HOME"])):
         return f"Commands have a home of their own. For the user's ~/{name}, {_grant('read', f'~/{name}')}."
-    if confined.layout.access(path) or path.parts[1:2] in (("tmp",), ("proc",), ("dev",), ()):
+    top = Path(*path.parts[:2])  # one that does not exist shows that this is the path of a URL
+    if confined.layout.access(path) or top.name in ("tmp", "proc", "dev", "") or not os.path.lexists(top):
         return None
     return f"Commands do not see {path}, if it exists; {_grant('read', str(path))}."
 

@@ -11,7 +11,7 @@ from toprope.sandbox.checkout import Checkout
 from toprope.sandbox.listing import Listing, is_sealed
 from toprope.sandbox.quarantine import Quarantine
 from toprope.sandbox.repositories import Author, Repositories
-from toprope.sandbox.stamps import Stamp, is_file, is_folder, is_link, real, stamp
+from toprope.sandbox.stamps import Stamp, children, is_file, is_folder, is_link, real, stamp
 from toprope.workspace.tree import Tree
 
 _MANY = 2_000  # paths that are worth a thread
@@ -111,15 +111,9 @@ class Guard:
 
     def _is_copy(self, path: Path) -> bool:
         """A new worktree or clone of the workspace has the user's own AGENTS.md, and should keep it."""
-        for root in self._repositories.made_roots():
-            if (name := within(path, root)) and (original := self._rules.workspace / name) != path:
-                if is_link(path):
-                    return is_link(original) and path.readlink() == original.readlink()
-                if is_folder(path):
-                    return is_folder(original)
-                with contextlib.suppress(OSError):
-                    return is_file(path) and filecmp.cmp(path, original, shallow=False)
-        return False
+        names = filter(None, (within(path, root) for root in self._repositories.made_roots()))
+        originals = [self._rules.workspace / name for name in names]
+        return any(original != path and self._touches(original) and _is_same(path, original) for original in originals)
 
     def _mend_links(self, author: Author) -> None:
         for link, target in list(self._links.items()):
@@ -134,3 +128,15 @@ class Guard:
                     continue
             del self._links[link]
             self.guarded.pop(link, None)
+
+
+def _is_same(copy: Path, original: Path) -> bool:
+    try:
+        if is_link(copy):
+            return copy.readlink() == original.readlink()
+        if is_folder(copy):
+            inside = children(copy)
+            return bool(inside) and all(_is_same(child, original / child.name) for child in inside)
+        return is_file(copy) and is_file(original) and filecmp.cmp(copy, original, shallow=False)
+    except OSError:
+        return False

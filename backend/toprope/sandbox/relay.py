@@ -15,6 +15,8 @@ _MAX_CONNECTIONS = 256  # each costs the agent two descriptors, and the usual li
 class Listener:
     """Unlike asyncio's own server, it takes its connections down with it."""
 
+    _server: asyncio.Server
+
     def __init__(self, serve: Callable[[Stream], Awaitable[None]]) -> None:
         self._serve = serve
         self._tasks: set[asyncio.Task[None]] = set()
@@ -52,8 +54,6 @@ class Listener:
     async def _attend(self, client: Stream) -> None:
         with contextlib.suppress(OSError, EOFError):
             await self._serve(client)
-
-    _server: asyncio.Server
 
 
 async def connect(addresses: Iterable[str], port: int, tls: SSLContext | None = None) -> Stream:

@@ -8,7 +8,16 @@ from pathlib import Path
 
 from toprope.errors import TopropeError
 from toprope.policy.paths import RUNS_LATER, within
-from toprope.sandbox.checkout import CONFIGS, Checkout, inner, is_git_folder, named_by_config, pointed_at, submodules
+from toprope.sandbox.checkout import (
+    CONFIGS,
+    Checkout,
+    inner,
+    is_git_folder,
+    leads_straight_to,
+    named_by_config,
+    pointed_at,
+    submodules,
+)
 from toprope.sandbox.gitconfig import is_harmless, read_config, write_config
 from toprope.sandbox.quarantine import Quarantine, unlock
 from toprope.sandbox.stamps import Stamp, children, is_file, is_folder, is_link, real, stamp
@@ -68,7 +77,7 @@ class Repositories:
                 self._users.add(path)
                 self._made.pop(path, None)
             elif author is not Author.USER:
-                if pointed_at(path) not in folders and path in links:
+                if leads_straight_to(path) not in folders and path in links:
                     self._quarantine.move(path, RUNS_LATER)
                 elif path in folders:
                     await self._clean(path, folders, is_changed)
@@ -127,7 +136,7 @@ class Repositories:
         if is_folder(hooks):
             unlock(hooks)
         planted = [hooks] if is_link(hooks) else [hook for hook in children(hooks) if hook.suffix != ".sample"]
-        if stamp(folder / "commondir") and pointed_at(folder / "commondir") not in folders:
+        if stamp(folder / "commondir") and leads_straight_to(folder / "commondir") not in folders:
             planted.append(folder / "commondir")
         for path in planted:
             self._quarantine.move(path, RUNS_LATER)

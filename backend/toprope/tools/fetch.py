@@ -22,7 +22,7 @@ _SECONDS = 30
 _PAGE = MAX_OUTPUT - 500
 _HEADERS = {"User-Agent": f"Toprope/{__version__}", "Accept": "text/markdown, text/html;q=0.9, */*;q=0.8"}
 _TEXT = re.compile(r"text/.*|.*(json|xml|yaml|toml|javascript|x-sh)|")
-_NOT_CONTENT = "script, style, noscript, template, svg, nav, iframe, head, [hidden]"
+_NOT_CONTENT = ["script", "style", "noscript", "template", "svg", "nav", "iframe", "head"]
 
 
 @dataclass(frozen=True)
@@ -132,9 +132,9 @@ def _markdown(reply: _Reply, url: str) -> str:
     from markdownify import MarkdownConverter
 
     page = BeautifulSoup(reply.body, "html.parser", from_encoding=reply.charset)
-    for element in page.select(_NOT_CONTENT):
+    for element in [*page.find_all(_NOT_CONTENT), *page.find_all(hidden=True)]:
         element.extract()
-    for element in page.select("a[href], img[src]"):
+    for element in [*page.find_all("a", href=True), *page.find_all("img", src=True)]:
         name = "href" if element.name == "a" else "src"
         try:
             element[name] = "" if str(element[name]).startswith("data:") else urljoin(url, str(element[name]))
