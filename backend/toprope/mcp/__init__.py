@@ -1,0 +1,1 @@
+"""MCP servers, treated as dependencies: gated, pinned at approval, and unable to harm the session."""

@@ -1,0 +1,117 @@
+"""A call of a server's tool, and what the model gets back."""
+
+import base64
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+from mcp.shared.exceptions import MCPError
+from mcp_types import CallToolResult, EmbeddedResource, ImageContent, ResourceLink, TextContent, TextResourceContents
+from pydantic import InstanceOf, JsonValue
+
+from toprope.errors import TopropeError
+from toprope.mcp.address import Address
+from toprope.mcp.connection import Connection
+from toprope.mcp.pins import Definition, PinFile
+from toprope.models.messages import Image
+from toprope.policy.effects import Effect, UseTool
+from toprope.record import storable
+from toprope.sandbox.masks import mask
+from toprope.tools import images
+from toprope.tools.base import MAX_OUTPUT, Kind, Outcome, Scene, Tool
+
+MAX_IMAGES = 4
+_TITLE = 200
+
+
+@dataclass(frozen=True)
+class Target:
+    """One tool of one run of a server, as it was offered."""
+
+    server: str
+    tool: str
+    definition: Definition
+    address: Address
+    pins: PinFile
+    connection: Connection
+    secrets: tuple[str, ...]
+    trusted: bool
+
+    def validate(self, arguments: dict[str, JsonValue]) -> "McpTool":
+        """The server judges the arguments: a pattern in its schema could take us any time to match."""
+        return McpTool(target=self, arguments=json.loads(storable(json.dumps(arguments, ensure_ascii=False))))
+
+
+class McpTool(Tool):
+    name: ClassVar[str] = "mcp"
+    kind: ClassVar[Kind] = "other"
+
+    target: InstanceOf[Target]
+    arguments: dict[str, JsonValue]
+
+    def title(self, scene: Scene) -> str:
+        given = json.dumps(self.arguments, ensure_ascii=False)
+        shown = given if len(given) <= _TITLE else f"{given[:_TITLE]}… ({len(given):,} characters)"
+        return f"{self.target.server}: {self.target.tool} {shown}"
+
+    def effects(self, scene: Scene) -> Sequence[Effect]:
+        target = self.target
+        standing = target.pins.is_standing(target.address, target.tool, target.definition)
+        return [UseTool(target.server, target.tool, standing)]
+
+    def approved(self, *, always: bool) -> None:
+        target = self.target
+        target.pins.approve_tool(target.address, target.tool, target.definition, always=always)
+
+    async def run(self, scene: Scene) -> Outcome:
+        target = self.target
+        try:
+            result = await target.connection.call(target.tool, self.arguments)
+        except MCPError as error:
+            result = CallToolResult(content=[TextContent(text=str(error))], is_error=True)
+        except TopropeError as error:
+            raise TopropeError(f"The MCP server {target.server} {error}") from error
+        text, pictures = _read(result)
+        untrusted = None if target.trusted else f"the MCP server {target.server}"
+        return Outcome(_cut(mask(text, target.secrets)), result.is_error, pictures, untrusted=untrusted)
+
+
+def _read(result: CallToolResult) -> tuple[str, tuple[Image, ...]]:
+    lines: list[str] = []
+    pictures: list[Image] = []
+    for block in result.content:
+        match block:
+            case TextContent(text=text) | EmbeddedResource(resource=TextResourceContents(text=text)):
+                lines.append(text)
+            case ResourceLink():
+                lines.append(f"{block.name}: {block.uri}")
+            case ImageContent() if len(pictures) < MAX_IMAGES:
+                try:
+                    picture, line = _picture(block.data)
+                    pictures.append(picture)
+                except TopropeError as error:
+                    line = f"[{error}]"
+                lines.append(line)
+            case _:
+                lines.append(f"[{block.type} left out: a result holds text and up to {MAX_IMAGES} images]")
+    if result.structured_content is not None and not any(block.type == "text" for block in result.content):
+        lines.append(json.dumps(result.structured_content, ensure_ascii=False))
+    return "\n".join(lines), tuple(pictures)
+
+
+def _picture(encoded: str) -> tuple[Image, str]:
+    try:
+        data = base64.b64decode(encoded)
+    except ValueError:
+        data = b""
+    if not (kind := images.media_type(data)):  # the type that the server states may be wrong
+        raise TopropeError("An image was left out: it is no PNG, JPEG, GIF or WebP.")
+    return images.load("The image", kind, data)
+
+
+def _cut(text: str) -> str:
+    if len(text) <= MAX_OUTPUT:
+        return text
+    half = MAX_OUTPUT // 2 - 100
+    return f"{text[:half]}\n[{len(text) - 2 * half:,} characters left out. Ask the tool for less.]\n{text[-half:]}"
