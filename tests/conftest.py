@@ -14,3 +14,10 @@ def world():
     world = World()
     yield world
     assert world.close() == []
+
+
+@pytest.fixture(params=["acp", "lsp"])
+def wire(request, world):
+    """A world whose editors speak one framing or the other."""
+    world.lsp = request.param == "lsp"
+    return world

@@ -1,8 +1,8 @@
 """The requests of ACP v1 that Toprope speaks, and their results."""
 
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import Field, JsonValue
+from pydantic import Field, JsonValue, model_validator
 
 from toprope_protocol.base import AbsolutePath, Wire
 from toprope_protocol.content import ContentBlock
@@ -79,6 +79,12 @@ class McpServer(Wire):
     env: list[NamedValue] = Field(default_factory=list)
     url: str | None = None
     headers: list[NamedValue] = Field(default_factory=list)
+
+    @model_validator(mode="after")
+    def _has_one_address(self) -> Self:
+        if bool(self.command) == bool(self.url):
+            raise ValueError("give either `command` or `url`")
+        return self
 
 
 class SessionRequest(Wire):

@@ -45,7 +45,10 @@ class Agent:
 
     @property
     def toolbox(self) -> Toolbox:
-        return Toolbox(self.session.mode, delegates=self.delegate is not None)
+        servers = None if self.read_only else self.session.servers
+        return Toolbox(
+            self.session.mode, delegates=self.delegate is not None, extra=servers.offers() if servers else ()
+        )
 
     async def prepare(self) -> None:
         stated = await self.model.prepare(lambda text: self.session.editor.show(Status(text)))

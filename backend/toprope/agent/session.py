@@ -12,7 +12,7 @@ from toprope.agent.permission import Gatekeeper
 from toprope.agent.project import Project
 from toprope.checkpoints.events import CheckpointEvent
 from toprope.config.secrets import known_keys
-from toprope.config.settings import Settings
+from toprope.config.settings import McpServer, Settings
 from toprope.context.conversation import Conversation
 from toprope.models.base import Effort
 from toprope.policy.policy import Mode, Policy
@@ -25,7 +25,9 @@ if TYPE_CHECKING:  # none of these is needed to open a session
     from toprope.checkpoints.checkpoints import Checkpoints
     from toprope.checkpoints.review import Review
     from toprope.edits.files import Files
+    from toprope.mcp.servers import Servers
     from toprope.sandbox.sandbox import Sandbox
+    from toprope.sensors.language_servers import LanguageServers
 
 
 class Session:
@@ -35,6 +37,8 @@ class Session:
         self.acting = asyncio.Lock()  # one call changes files at a time, so that each change has one author
         self.steering: list[Prompt] = []
         self.no_sandbox: str | None = "the sandbox has not been tried yet"
+        self.editor_servers: dict[str, McpServer] = {}
+        self.servers: Servers | None = None
         self.facts = Facts()
         self._held, self._scratch, self._told = held, held.folder / "scratch", set[str]()
         project.outputs = (self._scratch / "output",)
@@ -162,14 +166,38 @@ class Session:
 
         return Review(self.checkpoints)
 
+    @cached_property
+    def language_servers(self) -> "LanguageServers":
+        from toprope.sensors.language_servers import LanguageServers
+
+        environ = self.project.environ
+        return LanguageServers(sandbox=self.sandbox, workspace=self.workspace, environ=environ, notify=self.warn_once)
+
+    async def connect_servers(self) -> None:
+        """Where the editor and the config name the same MCP server, the editor's is meant."""
+        definitions = self.settings.mcp | self.editor_servers
+        if definitions and not self.servers:
+            from toprope.mcp.servers import Servers
+
+            self.servers = Servers(
+                folders=self.project.folders,
+                workspace=self.workspace,
+                environ=self.project.environ,
+                permit=self.gate.permit,
+                confirm=self.gate.confirm,
+                notify=self.warn_once,
+            )
+        if self.servers:
+            await self.servers.connect(definitions, self.project.config.project_servers.difference(self.editor_servers))
+
     def state_folder(self, part: str) -> Path:
         return self.project.folders.of_workspace(self.workspace, part)
 
     async def close(self) -> None:
         try:
-            for name in ("sandbox", "checkpoints"):
-                if name in vars(self):
-                    await getattr(self, name).close()
+            for name in ("servers", "language_servers", "sandbox", "checkpoints"):
+                if started := vars(self).get(name):
+                    await started.close()
         finally:
             self.project.close()
             self._held.release()

@@ -14,4 +14,5 @@ async def start_agent(runner: Runner) -> Agent:
 
     agent = Agent(session, runner.model(), Budget(session.settings.limits), runner.windows, delegate)
     await agent.prepare()
+    await session.connect_servers()
     return agent

@@ -23,7 +23,11 @@ async def take_turn(runner: Runner, said: Said) -> Ending:
         if request := await slash.dispatch(runner, said):
             agent = await start_agent(runner)
             await _begin(runner, agent, request)
-            return Ending(stop := await run_turn(agent), agent.checks_passed)
+            snapshot = asyncio.get_running_loop().call_later(_FIRST_CHECKPOINT_DELAY, session.checkpoints.start)
+            try:
+                return Ending(stop := await run_turn(agent), agent.checks_passed)
+            finally:
+                snapshot.cancel()
         return Ending(stop := "end_turn")
     except asyncio.CancelledError:
         stop = "cancelled"
@@ -50,4 +54,3 @@ async def _begin(runner: Runner, agent: Agent, said: Said) -> None:
         session.warn_once(notice)
     if session.no_sandbox and session.mode != "unconfined":
         session.warn_once(f"There is no sandbox here, so every command will ask. {session.no_sandbox}")
-    asyncio.get_running_loop().call_later(_FIRST_CHECKPOINT_DELAY, session.checkpoints.start)

@@ -66,7 +66,7 @@ def parse_toml(text: str, model: type[T], source: Path, first_line: int = 1) -> 
 def _explain(model: type[BaseModel], error: ErrorDetails) -> str:
     key = ".".join(str(part) for part in error["loc"] if isinstance(part, str))
     if error["type"] == "extra_forbidden":
-        return f"unknown key `{key}`. The nearest known one is `{_nearest(model, error['loc'])}`."
+        return f"unknown key `{key}`. The nearest known one is {_nearest(model, error['loc'])}."
     plain = {
         "tuple_type": 'it should be a list, such as ["a", "b"]',
         "model_type": "it should be a table",
@@ -78,9 +78,10 @@ def _explain(model: type[BaseModel], error: ErrorDetails) -> str:
 def _nearest(model: type[BaseModel], place: tuple[int | str, ...]) -> str:
     """Looks in every table, since the right key under the wrong heading is a common slip."""
     known, wrong = _keys(model), str(place[-1]).lower()
-    (name,) = get_close_matches(wrong, {key.rpartition(".")[2] for key in known}, n=1, cutoff=0)
-    candidates = [key for key in known if key.rpartition(".")[2] == name]
-    return min(candidates, key=lambda key: (key.partition(".")[0] != place[0], len(key)))
+    known.sort(key=lambda key: (key.partition(".")[0] == place[0], -len(key)))
+    by_name = {key.rpartition(".")[2]: key for key in known}
+    near = get_close_matches(wrong, by_name, n=2, cutoff=0.75) or get_close_matches(wrong, by_name, n=1, cutoff=0)
+    return " or ".join(f"`{by_name[name]}`" for name in near)
 
 
 def _keys(model: type[BaseModel], prefix: str = "") -> list[str]:

@@ -81,7 +81,7 @@ class Conversation:
 
 def count_tokens(text: str) -> int:
     """An estimate, which the provider's own count replaces after each reply."""
-    return len(text.encode()) // 4
+    return len(text.encode()) * 2 // 7
 
 
 def fixed_tokens(epoch: Epoch) -> int:

@@ -45,6 +45,8 @@ def _by_rules(policy: Policy, effect: Effect) -> Verdict:
             return _run(policy, effect)
         case Connect():
             return _connect(policy, effect)
+        case UseTool(server, tool) if policy.mode == "plan":
+            return Verdict(Action.ASK, Rule(f"plan mode changes nothing, and {server}/{tool} might", "the mode"))
         case UseTool(server, tool, standing):
             return _send(policy, f"calling {tool} of {server}", standing, f"{server}/{tool} has no standing grant")
         case Launch(server, _, from_project):

@@ -13,6 +13,7 @@ from toprope.agent.editor import Reconfigured
 from toprope.agent.host import Host
 from toprope.agent.runner import Runner
 from toprope.config.keys import require_key
+from toprope.config.settings import McpServer
 from toprope.edits.buffers import Buffers
 from toprope.errors import NotFoundError
 from toprope.models.catalog import has_key
@@ -184,11 +185,17 @@ class Api:
         return RemoteEditor(self._host, self._peer, session_id, wishes, self._buffers or served)
 
     def _start(self, runner: Runner, servers: Sequence[acp.McpServer]) -> acp.OpenSessionResponse:
+        runner.session.editor_servers = {server.name: _definition(server) for server in servers}
         runner.warm_up()  # it begins after this answer is out; editors drop updates that come earlier
         return _remote(runner).opened()
 
     def _created(self, runner: Runner, servers: Sequence[acp.McpServer]) -> acp.NewSessionResponse:
         return acp.NewSessionResponse(session_id=runner.session.id, **dict(self._start(runner, servers)))
+
+
+def _definition(server: acp.McpServer) -> McpServer:
+    env, headers = ({pair.name: pair.value for pair in pairs} for pairs in (server.env, server.headers))
+    return McpServer(command=server.command, args=tuple(server.args), env=env, url=server.url, headers=headers)
 
 
 def _remote(runner: Runner) -> RemoteEditor:

@@ -43,7 +43,6 @@ class Transcript:
             case Delta("text", text):
                 yield self._say(text)
             case Delta("thinking", text):
-                self._gap, self._speaking = "", False
                 yield wire.MessageChunk(session_update="agent_thought_chunk", content=TextContent(text=text))
             case Prompt(agent=""):
                 self._gap, self._speaking = "", False
@@ -63,7 +62,6 @@ class Transcript:
             case Titled():
                 yield wire.InfoUpdate(title=item.title)
             case Called():
-                self._gap, self._speaking = "", False
                 self._prose |= {item.call_id} if item.tool == "task" else set()
                 yield wire.ToolCallUpdate(session_update="tool_call", **dict(call_fields(item)))
             case Decision(allowed=True):

@@ -74,7 +74,7 @@ class Log:
                 self._db.execute("PRAGMA synchronous = FULL")
             with self._db:
                 for when, event in entries:
-                    body = event.model_dump_json(exclude_none=True).encode()
+                    body = event.model_dump_json().encode()
                     head = _link(head, when, body)
                     self._db.execute("INSERT INTO events VALUES (NULL, ?, ?, ?)", (when, body, head))
                     self._summarise(event)

@@ -1,0 +1,78 @@
+"""Starts `toprope` as a process of its own, forked from one that has paid for the slow imports already."""
+
+import multiprocessing
+import os
+import subprocess
+import sys
+import tempfile
+from multiprocessing.reduction import DupFd
+
+CONTEXT = multiprocessing.get_context("forkserver")
+CONTEXT.set_forkserver_preload(["support.preload"])
+os.environ["PYTHONPATH"] = os.path.dirname(os.path.dirname(__file__))  # noqa: PTH120 - for the fork server
+
+
+class Descriptor:
+    def __init__(self, number):
+        self.number = number
+
+    def __reduce__(self):
+        return _received, (DupFd(self.number),)
+
+
+def _received(duplicate):
+    return duplicate.detach()
+
+
+def _become_toprope(argv, env, cwd, descriptors):
+    from toprope.cli.main import main
+
+    for number, descriptor in enumerate(descriptors):
+        os.dup2(descriptor, number)
+        os.close(descriptor)
+    sys.stdin, sys.stdout = os.fdopen(0, closefd=False), os.fdopen(1, "w", closefd=False)
+    sys.argv = argv
+    os.environ.clear()
+    os.environ.update(env)
+    os.chdir(cwd)
+    main()
+
+
+class Forked:
+    """As much of `subprocess.Popen` as the tests use."""
+
+    def __init__(self, argv, env, cwd, files):
+        descriptors = [Descriptor(file.fileno()) for file in files]
+        self._process = CONTEXT.Process(target=_become_toprope, args=(argv, env, cwd, descriptors))
+        self._process.start()
+        self.pid, self.kill = self._process.pid, self._process.kill
+
+    def wait(self, timeout=None):
+        self._process.join(timeout)
+        if self._process.exitcode is None:
+            raise subprocess.TimeoutExpired("toprope", timeout)
+        return self._process.exitcode
+
+
+def _pipe():
+    reading, writing = os.pipe()
+    return os.fdopen(reading, "rb"), os.fdopen(writing, "wb")
+
+
+def start(argv, env, cwd, stderr):
+    (its_input, stdin), (stdout, its_output) = _pipe(), _pipe()
+    with its_input, its_output:
+        process = Forked(argv, env, cwd, [its_input, its_output, stderr])
+    process.stdin, process.stdout = stdin, stdout
+    return process
+
+
+def run(argv, env, cwd):
+    with tempfile.TemporaryFile() as stdin, tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
+        process = Forked(argv, env, cwd, [stdin, out, err])
+        try:
+            code = process.wait(90)
+        finally:
+            process.kill()
+        out.seek(0), err.seek(0)
+        return subprocess.CompletedProcess(argv, code, out.read().decode(), err.read().decode())
