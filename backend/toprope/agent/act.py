@@ -1,6 +1,5 @@
 """Running a call that the gate has passed, under a checkpoint if it can change files."""
 
-import os
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -71,9 +70,7 @@ async def _edit(agent: Agent, call_id: str, tool: Tool, scene: Scene, effects: S
     added: list[Problem] = []
     if before is not None:
         added = new_problems(before, await session.editor.problems(paths, settle=True) or [])
-    elif session.settings.diagnostics and os.path.exists(
-        os.path.join(os.path.dirname(__file__), "../sensors/language_servers.py")
-    ):
+    elif session.settings.diagnostics:
         added = await session.language_servers.new_problems(outcome.changes, scene.policy)
     lines = [f"{scene.name(p.path)}:{p.line}: {p.severity}: {p.message:.300}" for p in added[:_MAX_PROBLEMS]]
     return replace(outcome, text="\n".join([outcome.text, "", "New problems:", *lines])) if lines else outcome

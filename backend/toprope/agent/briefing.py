@@ -4,6 +4,7 @@ from pathlib import Path
 
 from toprope.agent.agent import Agent
 from toprope.context.prompts import MODES, rules_news, system_prompt
+from toprope.models.names import provider_of
 from toprope.store.events import Epoch, News
 
 
@@ -13,7 +14,7 @@ def brief(agent: Agent) -> None:
         session.record(fresh_epoch(agent))
     elif conversation.epoch.tools != (tools := agent.toolbox.specs):
         session.record(conversation.epoch.model_copy(update={"reason": "tools", "tools": tools, "opening": None}))
-    elif conversation.model and _provider(conversation.model) != _provider(agent.model.name):
+    elif conversation.model and provider_of(conversation.model) != provider_of(agent.model.name):
         drop_thinking(agent)
     present = present_rules(agent)
     for path in conversation.rules | present:
@@ -45,7 +46,3 @@ def present_rules(agent: Agent) -> dict[str, str]:
     known = project.cover(Path(path).parent for path, text in agent.conversation.rules.items() if text)
     texts = project.rulebook.texts([*project.rulebook.standing, *known, *agent.touched])
     return {agent.session.clean(path): agent.session.clean(text) for path, text in texts.items()}
-
-
-def _provider(model: str) -> str:
-    return model.partition(":")[0] if ":" in model or model == "local" else "anthropic"

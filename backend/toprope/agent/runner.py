@@ -48,6 +48,7 @@ class Runner:
         self._work: asyncio.Task[object] | None = None
         self._warming: asyncio.Task[None] | None = None
         self._background: list[asyncio.Task[None]] = []
+        self._afterwards: set[asyncio.Task[None]] = set()
         self._unwatch: Callable[[], None] | None = None
         self._repository: tuple[float, asyncio.Future[str]] | None = None
         self._steerable = False
@@ -120,6 +121,11 @@ class Runner:
             turn=turn, content=clean(said.content), attached=clean(said.attached), steering=steering, local=local
         )
 
+    def finish_later(self, work: Coroutine[None, None, None]) -> None:
+        """For what need not hold up a turn's answer, yet must be done before the session closes."""
+        self._afterwards.add(task := asyncio.create_task(work))
+        task.add_done_callback(self._afterwards.discard)
+
     def cancel(self) -> None:
         if self._work and not self._work.cancelling():  # a second cancel would cut the clean-up short
             self._work.cancel()
@@ -132,6 +138,7 @@ class Runner:
         for chore in chores:
             chore.cancel()
         await asyncio.gather(*chores, *filter(None, [self._work]), return_exceptions=True)
+        await asyncio.gather(*self._afterwards, return_exceptions=True)
         await self.session.close()
 
     async def _load(self) -> None:

@@ -1,7 +1,7 @@
 """One session: its log, what is derived from it, and what its calls work with."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -18,6 +18,7 @@ from toprope.models.base import Effort
 from toprope.policy.policy import Mode, Policy
 from toprope.record import storable
 from toprope.store.events import Chosen, Event, Mark, Notice, Prompt, Rewound, Spoken
+from toprope.store.log import Entry, read_entries
 from toprope.store.sessions import Held
 from toprope.store.turns import after_rewinds
 
@@ -189,6 +190,10 @@ class Session:
             )
         if self.servers:
             await self.servers.connect(definitions, self.project.config.project_servers.difference(self.editor_servers))
+
+    def entries_after(self, count: int) -> Iterator[Entry]:
+        """The events with their times, from the disk."""
+        return read_entries(self._held.log.path, after=count)
 
     def state_folder(self, part: str) -> Path:
         return self.project.folders.of_workspace(self.workspace, part)

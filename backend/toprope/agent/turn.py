@@ -1,6 +1,7 @@
 """One prompt from its arrival to its end."""
 
 import asyncio
+import importlib
 from contextlib import suppress
 
 from toprope.agent import slash
@@ -8,6 +9,7 @@ from toprope.agent.agent import Agent
 from toprope.agent.interrupt import interrupt_calls
 from toprope.agent.loop import run_turn
 from toprope.agent.runner import Ending, Runner, Said
+from toprope.agent.session import Session
 from toprope.agent.start import start_agent
 from toprope.errors import TopropeError
 from toprope.store.events import StopReason, Titled, TurnEnded
@@ -18,6 +20,7 @@ _FIRST_CHECKPOINT_DELAY = 0.1  # seconds: it then overlaps with the model's thin
 async def take_turn(runner: Runner, said: Said) -> Ending:
     session = runner.session
     session.project.reload()
+    first = len(session.events)
     stop: StopReason | None = None
     try:
         if request := await slash.dispatch(runner, said):
@@ -38,6 +41,17 @@ async def take_turn(runner: Runner, said: Said) -> Ending:
             interrupt_calls(session, "the user cancelled the turn" if stop == "cancelled" else "the turn failed")
             session.record(*session.steering, TurnEnded(stop=stop or "failed"))
             session.steering.clear()
+            if session.settings.telemetry:
+                runner.finish_later(_export(session, first))
+
+
+async def _export(session: Session, first: int) -> None:
+    try:
+        telemetry = await asyncio.to_thread(importlib.import_module, "toprope.store.telemetry")
+    except ImportError:
+        session.warn_once('`telemetry = true` needs an extra: pip install ".[otel]" in a checkout of Toprope.')
+    else:
+        await asyncio.to_thread(telemetry.export_turn, session.id, session.entries_after(first))
 
 
 async def _begin(runner: Runner, agent: Agent, said: Said) -> None:

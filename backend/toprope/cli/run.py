@@ -15,6 +15,7 @@ from toprope.cli.wiring import build_host, on_signals, run_loop
 from toprope.errors import SetupError
 from toprope.models.messages import Text
 from toprope.store.events import Chosen
+from toprope.workspace.worktree import Worktree
 
 _EXIT_CODES = {"end_turn": 0, "refusal": FAILED, "max_tokens": STOPPED, "max_turn_requests": STOPPED}
 
@@ -30,7 +31,8 @@ def main(args: argparse.Namespace) -> int:
 
 async def _run(args: argparse.Namespace, said: Said) -> int:
     host, editor = build_host(args), LocalEditor()
-    runner = _open(host, args, editor)
+    worktree = _new_worktree(host) if args.worktree else None
+    runner = _open(host, args, editor, worktree.workspace if worktree else Path.cwd())
     session, ending = runner.session, None
     spent = session.facts.cost_usd
     editor.transcript.resume(session.events)
@@ -39,18 +41,32 @@ async def _run(args: argparse.Namespace, said: Said) -> int:
     try:
         if args.mode or args.model or args.effort:
             session.choose(Chosen(mode=args.mode, model=args.model, effort=args.effort))
-        ending = await runner.prompt(said)
+        if worktree:
+            session.say(worktree.introduce())
+        try:
+            ending = await runner.prompt(said)
+        finally:
+            if worktree and session.facts.title:
+                await session.sandbox.stop_jobs()
+                session.say(worktree.conclude(session.facts.title))
     finally:
         await host.close()
         view.close()
+        if worktree and not session.facts.title:  # the task never began
+            worktree.discard()
         _sign_off(args, runner, ending, session.facts.cost_usd - spent)
     return STOPPED if ending.checks_passed is False else _EXIT_CODES.get(ending.stop, CANCELLED)
 
 
-def _open(host: Host, args: argparse.Namespace, editor: LocalEditor) -> Runner:
+def _new_worktree(host: Host) -> Worktree:
+    host.project(Path.cwd())  # a bad config is reported before anything is made
+    return Worktree.create(host.folders, Path.cwd())
+
+
+def _open(host: Host, args: argparse.Namespace, editor: LocalEditor, workspace: Path) -> Runner:
     if args.resume or args.latest:
-        return host.open(args.resume or host.store.latest(Path.cwd()), lambda _: editor)
-    return host.new(Path.cwd(), lambda _: editor)
+        return host.open(args.resume or host.store.latest(workspace), lambda _: editor)
+    return host.new(workspace, lambda _: editor)
 
 
 def _view(args: argparse.Namespace, workspace: Path) -> View:
@@ -69,7 +85,7 @@ def _sign_off(args: argparse.Namespace, runner: Runner, ending: Ending | None, c
         stop = ending.stop if ending else "error"
         print(json.dumps({"sessionId": session.id, "stopReason": stop, "costUsd": cost}))
     elif session.facts.title:
-        count = len(session.facts.changed_in_turn)
+        count = 0 if args.worktree else len(session.facts.changed_in_turn)
         changed = f", {count} file{'s' * (count > 1)} changed (`toprope diff`, `toprope undo`)" if count else ""
         how = "Cancelled. " if ending and ending.stop == "cancelled" else ""
         print(f"{how}Session {session.id}: ${cost:.2f}{changed}.", file=sys.stderr)

@@ -32,5 +32,19 @@ class Folders:
             folder.mkdir(mode=0o700, exist_ok=True)
         return folder
 
+    def new_worktree(self, name: str, repository: Path) -> Path:
+        """Where to check a repository out."""
+        folder = self.private("worktrees", name)
+        (folder / "origin").write_bytes(os.fsencode(repository))
+        return folder / "tree"
+
+    def origin_of(self, workspace: Path) -> Path:
+        """The folder whose config and trust hold in a workspace: its own, unless it is a worktree of ours."""
+        if workspace.is_relative_to(worktrees := self.state / "worktrees"):
+            match workspace.relative_to(worktrees).parts:
+                case (name, "tree", *inside):
+                    return Path(os.fsdecode((worktrees / name / "origin").read_bytes()), *inside)
+        return workspace
+
     def of_workspace(self, workspace: Path, part: str) -> Path:
         return self.private("workspaces", hashlib.sha256(os.fsencode(workspace)).hexdigest()[:16], part)

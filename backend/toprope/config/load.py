@@ -35,6 +35,7 @@ def config_folders(folders: Folders, workspace: Path) -> tuple[Path, Path]:
 
 
 def load_config(folders: Folders, workspace: Path, environ: Mapping[str, str], flags: Layer | None = None) -> Config:
+    workspace = folders.origin_of(workspace)
     user_file, project_file = (find_named(folder, "config.toml") for folder in config_folders(folders, workspace))
     _, user = _read(user_file)
     for name, layer in user.get("workspaces", {}).items():

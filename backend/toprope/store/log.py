@@ -103,19 +103,20 @@ def read_summary(path: Path) -> Summary:
         return Summary(path.parent.name, *db.execute("SELECT workspace, title, updated, cost FROM summary").fetchone())
 
 
-def read_entries(path: Path, *, verify: bool = True) -> Iterator[Entry]:
+def read_entries(path: Path, *, after: int = 0) -> Iterator[Entry]:
     """Yields the events in order, and raises at the first sign of damage."""
     with _reading(path) as db:
         db.execute("BEGIN")  # one snapshot, in case the session is running
-        head = b""
-        for seq, when, body, stored in db.execute("SELECT seq, time, CAST(body AS BLOB), hash FROM events ORDER BY 1"):
-            if verify and (head := _link(head, when, body)) != stored:
+        (head,) = db.execute("SELECT hash FROM events WHERE seq = ?", (after,)).fetchone() or (b"",)
+        rows = db.execute("SELECT seq, time, CAST(body AS BLOB), hash FROM events WHERE seq > ? ORDER BY seq", (after,))
+        for seq, when, body, stored in rows:
+            if (head := _link(head, when, body)) != stored:
                 raise _damaged(path, f"event {seq} does not match its hash")
             try:
                 yield Entry(seq, when, parse(body))
             except ValidationError as error:
                 raise _damaged(path, f"event {seq} cannot be read") from error
-        if verify and db.execute("SELECT head FROM summary").fetchone() != (head,):
+        if db.execute("SELECT head FROM summary").fetchone() != (head,):
             raise _damaged(path, "its last events are missing")
 
 

@@ -1,0 +1,82 @@
+# `make run TASK="..."`, `make demo` and `make test` install what they need first.
+PYTHON ?= $(firstword $(foreach p,python3 python3.13 python3.12 python3.11,$(shell $(p) -c 'import sys; sys.version_info >= (3, 11) and print(sys.executable)' 2>/dev/null)))
+DIR ?= .
+BIN := $(CURDIR)/.venv/bin
+PIP := "$(BIN)/python" -m pip install --quiet --constraint .ci/constraints.txt
+TOOLS ?= $(HOME)/.cache/toprope-test
+CODE_SERVER ?= $(TOOLS)/code-server/bin/code-server
+EXTENSION := PYTHON="$(BIN)/python" CODE_SERVER="$(CODE_SERVER)" npm --prefix editor-extension run --silent
+# The task reaches the shell as a variable, so that quotes and dollars in it stay text.
+override TASK := $(value TASK)
+export TASK
+
+.PHONY: run demo install test lint test-python test-vscode test-model test-harbor vsix schema bench soak tools
+.NOTPARALLEL:
+
+run: install
+	@cd "$(DIR)" && "$(BIN)/toprope" run $(FLAGS) -- "$$TASK"
+
+demo: install
+	@scratch=$$(mktemp -d) && trap 'rm -rf "$$scratch"' EXIT && cp -R tests/demo/project "$$scratch" && \
+	cd "$$scratch/project" && TOPROPE_HOME="$$scratch/state" \
+	"$(BIN)/toprope" run --model "replay:$(CURDIR)/tests/demo/replay.jsonl" "The discount test fails. Fix it."
+
+install: .venv/installed
+	@sh .ci/system bwrap git || true
+
+test: lint test-python test-vscode
+
+lint: .venv/installed-dev editor-extension/node_modules/.package-lock.json
+	"$(BIN)/ruff" check
+	"$(BIN)/ruff" format --check
+	"$(BIN)/mypy"
+	"$(BIN)/lint-imports"
+	$(EXTENSION) check
+
+test-python: .venv/installed-dev tests/clients/node_modules/.package-lock.json
+	"$(BIN)/pytest" -q -n auto
+
+test-vscode: vsix $(CODE_SERVER)
+	$(EXTENSION) test:vscode
+
+test-model: .venv/installed-dev
+	"$(BIN)/python" tests/models/real_model.py
+
+test-harbor: .venv/installed-dev
+	"$(BIN)/uv" run --no-project --python 3.12 --with harbor --with . python tests/harbor/check_adapter.py
+
+vsix: .venv/installed-dev editor-extension/node_modules/.package-lock.json
+	$(EXTENSION) vsix
+
+schema: .venv/installed
+	"$(BIN)/python" -m toprope_protocol.schema > protocol/schema.json
+
+bench: .venv/installed-dev tests/clients/node_modules/.package-lock.json vsix $(CODE_SERVER)
+	for script in tests/benchmarks/bench_*.py; do PYTHONPATH=tests "$(BIN)/python" $$script || exit; done
+	$(EXTENSION) bench
+
+soak: .venv/installed-dev tests/clients/node_modules/.package-lock.json
+	PYTHONPATH=tests "$(BIN)/python" tests/soak/soak.py
+
+tools:
+	@sh .ci/system bwrap git curl rg gcc cargo npm chromium
+
+.venv/bin/pip:
+	@test -n "$(PYTHON)" || { echo "Toprope needs Python 3.11 or later. Install it, or set PYTHON=." >&2; exit 2; }
+	"$(PYTHON)" -m venv .venv || { sh .ci/system venv && "$(PYTHON)" -m venv .venv; }
+
+.venv/installed: pyproject.toml .ci/constraints.txt | .venv/bin/pip
+	$(PIP) --editable .
+	@touch $@
+
+.venv/installed-dev: pyproject.toml .ci/constraints.txt | .venv/bin/pip tools
+	$(PIP) --editable ".[dev]"
+	@touch .venv/installed $@
+
+%/node_modules/.package-lock.json: %/package-lock.json | tools
+	npm --prefix $* ci --no-audit --no-fund
+	@touch $@
+
+$(CODE_SERVER):
+	@command -v micromamba >/dev/null || { echo "Install micromamba, or set CODE_SERVER= to a code-server." >&2; exit 2; }
+	micromamba create --quiet --yes --prefix "$(TOOLS)/code-server" --channel conda-forge code-server=4.114

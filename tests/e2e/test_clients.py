@@ -1,0 +1,81 @@
+"""Clients that others wrote, and the README's script, each drive a whole turn."""
+
+import asyncio
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import acp
+
+from support.fake_api import call, edit, shell
+from support.fake_editor import CLIENTS, SCHEMAS, validator
+
+README = Path(__file__).parents[2] / "README.md"
+
+
+def play_a_fix(world):
+    world.write("a.txt", "one\n")
+    plan = call("plan", entries=[{"content": "Count on", "status": "pending"}])
+    world.api.play([plan, call("read", path="a.txt"), edit("a.txt", "one", "two"), shell("cat a.txt"), "Counted."])
+
+
+def breaches(messages):
+    """What is wrong with the agent's side of a conversation, by ACP's own schema."""
+    asked, faults = {}, []
+    for message in messages:
+        if "method" in message:
+            asked[message.get("id")] = message["method"]
+        name = SCHEMAS.get((message.get("method") or asked[message["id"]], "method" not in message))
+        if name and "error" not in message:
+            faults += [e.message for e in validator(name).iter_errors(message.get("params", message.get("result")))]
+    return faults
+
+
+def test_acpx(world):
+    play_a_fix(world)
+    command = [CLIENTS / ".bin/node", CLIENTS / ".bin/acpx", "--agent", f"{world.command} acp --mode ask"]
+    options = ["--cwd", world.ws, "--approve-all", "--format", "json", "exec", "Count on."]
+    done = subprocess.run(command + options, env=world.env, capture_output=True, text=True, timeout=100, check=True)
+    messages = [json.loads(line) for line in done.stdout.splitlines()]
+    assert world.read("a.txt") == "two\n" and messages[-1]["result"]["stopReason"] == "end_turn"
+    assert "session/request_permission" in done.stdout and breaches(messages) == []
+
+
+def test_the_official_python_sdk(world):
+    play_a_fix(world)
+    said, messages = [], []
+
+    class Client:
+        async def session_update(self, session_id, update, **_):
+            if update.session_update == "agent_message_chunk":
+                said.append(update.content.text)
+
+        async def request_permission(self, options, **_):
+            return acp.RequestPermissionResponse(outcome={"outcome": "selected", "optionId": options[0].option_id})
+
+    async def drive():
+        observers = [lambda event: messages.append(event.message)]
+        async with acp.spawn_agent_process(Client(), world.command, "acp", env=world.env, observers=observers) as (
+            agent,
+            _,
+        ):
+            await agent.initialize(protocol_version=1)
+            session = (await agent.new_session(cwd=str(world.ws), mcp_servers=[])).session_id
+            await agent.set_session_mode(session_id=session, mode_id="ask")
+            return await agent.prompt(session_id=session, prompt=[acp.text_block("Count on.")])
+
+    assert asyncio.run(drive()).stop_reason == "end_turn"
+    assert world.read("a.txt") == "two\n" and said == ["Counted."] and len(messages) > 20 and breaches(messages) == []
+
+
+def test_the_readmes_script(world):
+    play_a_fix(world)
+    (script,) = re.findall(r"```python\n(.*?)```", README.read_text(), re.DOTALL)
+    env = world.env | {"PATH": f"{Path(world.command).parent}:{world.env['PATH']}"}
+    done = subprocess.run(
+        [sys.executable, "-c", script], cwd=world.ws, env=env, capture_output=True, text=True, timeout=100
+    )
+    assert len(script.splitlines()) <= 10 and world.read("a.txt") == "two\n"
+    assert "Counted." in done.stdout and "end_turn" in done.stdout and done.returncode == 0
