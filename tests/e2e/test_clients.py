@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import acp
+import acp.schema
 
 from support.fake_api import call, edit, shell
 from support.fake_editor import CLIENTS, SCHEMAS, validator
@@ -26,8 +27,8 @@ def breaches(messages):
     asked, faults = {}, []
     for message in messages:
         if "method" in message:
-            asked[message.get("id")] = message["method"]
-        name = SCHEMAS.get((message.get("method") or asked[message["id"]], "method" not in message))
+            asked.setdefault(message.get("id"), []).append(message["method"])  # both sides count from the same start
+        name = SCHEMAS.get((message.get("method") or asked[message["id"]].pop(), "method" not in message))
         if name and "error" not in message:
             faults += [e.message for e in validator(name).iter_errors(message.get("params", message.get("result")))]
     return faults
@@ -53,7 +54,9 @@ def test_the_official_python_sdk(world):
                 said.append(update.content.text)
 
         async def request_permission(self, options, **_):
-            return acp.RequestPermissionResponse(outcome={"outcome": "selected", "optionId": options[0].option_id})
+            return acp.schema.RequestPermissionResponse(
+                outcome={"outcome": "selected", "optionId": options[0].option_id}
+            )
 
     async def drive():
         observers = [lambda event: messages.append(event.message)]
@@ -64,7 +67,9 @@ def test_the_official_python_sdk(world):
             await agent.initialize(protocol_version=1)
             session = (await agent.new_session(cwd=str(world.ws), mcp_servers=[])).session_id
             await agent.set_session_mode(session_id=session, mode_id="ask")
-            return await agent.prompt(session_id=session, prompt=[acp.text_block("Count on.")])
+            return await agent.prompt(
+                session_id=session, prompt=[acp.schema.TextContentBlock(type="text", text="Count on.")]
+            )
 
     assert asyncio.run(drive()).stop_reason == "end_turn"
     assert world.read("a.txt") == "two\n" and said == ["Counted."] and len(messages) > 20 and breaches(messages) == []
