@@ -1,0 +1,29 @@
+// Folds a session's updates into the entries that the chat shows. Live work and a replay fold alike.
+import type { ContentBlock, Entry } from "../../shared/entries";
+import type { MessageChunk, ToolCallUpdate } from "../../shared/protocol";
+
+export function withChunk(entries: readonly Entry[], chunk: MessageChunk): readonly Entry[] {
+  if (chunk.sessionUpdate === "user_message_chunk") return withUserBlock(entries, chunk.content, chunk._meta);
+  if (chunk.content.type !== "text") return entries;
+  const { text } = chunk.content;
+  const mark = chunk._meta?.mark;
+  if (mark) return [...entries, { kind: "note", mark, text: text.trim() }];
+  const kind = chunk.sessionUpdate === "agent_thought_chunk" ? "thought" : "reply";
+  const last = entries.at(-1);
+  return last?.kind === kind ? entries.with(-1, { kind, text: last.text + text }) : [...entries, { kind, text }];
+}
+
+export function withCall(entries: readonly Entry[], call: ToolCallUpdate): readonly Entry[] {
+  const index = entries.findLastIndex((entry) => entry.kind === "call" && entry.call.toolCallId === call.toolCallId);
+  const known = entries[index];
+  if (known?.kind === "call") return entries.with(index, { kind: "call", call: { ...known.call, ...call } });
+  return call.title ? [...entries, { kind: "call", call }] : entries;
+}
+
+function withUserBlock(entries: readonly Entry[], block: ContentBlock, meta: MessageChunk["_meta"]): readonly Entry[] {
+  const [turn, steering] = [meta?.turn ?? undefined, meta?.steering ?? false];
+  const last = entries.at(-1);
+  return last?.kind === "user" && last.turn === turn && last.steering === steering
+    ? entries.with(-1, { ...last, blocks: [...last.blocks, block] })
+    : [...entries, { kind: "user", turn, steering, blocks: [block] }];
+}

@@ -1,0 +1,28 @@
+// Turns the code action "Fix with Toprope" into a message.
+import * as vscode from "vscode";
+import type { Range } from "vscode-languageclient";
+import type { Draft } from "../../shared/draft";
+import { excerpt } from "./mentions";
+
+const CONTEXT_LINES = 3;
+
+export interface FixRequest {
+  uri: string;
+  range: Range;
+  diagnostics: { message: string; line: number }[];
+}
+
+export async function fixMessage({ uri, range, diagnostics }: FixRequest): Promise<Draft> {
+  const document = await vscode.workspace.openTextDocument(vscode.Uri.parse(uri));
+  const lines = new vscode.Range(
+    Math.max(0, range.start.line - CONTEXT_LINES),
+    0,
+    range.end.line + CONTEXT_LINES + 1,
+    0,
+  );
+  const problems = diagnostics.map(({ line, message }) => `Line ${line}: ${message}`);
+  return {
+    text: [`Fix this in ${vscode.workspace.asRelativePath(document.uri)}:`, ...problems].join("\n"),
+    attachments: [excerpt(document, document.validateRange(lines))],
+  };
+}

@@ -1,0 +1,36 @@
+// The one message above the composer: the outcome of the last action, or why it failed.
+import { signal } from "@preact/signals-core";
+import type { LogOutputChannel } from "vscode";
+import type { Notice } from "../shared/panel";
+import { Code, hasCode } from "./backend/connection";
+
+export class Notices {
+  readonly current = signal<Notice | null>(null);
+
+  constructor(private readonly log: LogOutputChannel) {}
+
+  show(notice: Notice): void {
+    this.current.value = notice;
+  }
+
+  dismiss(): void {
+    this.current.value = null;
+  }
+
+  /** Runs what the user asked for, so that no failure goes unseen. */
+  async guard<T>(work: () => T | PromiseLike<T>): Promise<T | undefined> {
+    try {
+      return await work();
+    } catch (error) {
+      this.log.error(messageOf(error));
+      // The loss of the backend has a notice of its own, which says more.
+      if (hasCode(error, Code.connectionLost)) return undefined;
+      this.show({ tone: "error", text: messageOf(error), remedy: hasCode(error, Code.noKey) ? "setKey" : undefined });
+      return undefined;
+    }
+  }
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}

@@ -1,0 +1,19 @@
+// What a transcript is made of.
+import type { MessageChunk, ToolCallFields, UpdateMeta } from "./protocol";
+
+export type ContentBlock = MessageChunk["content"];
+export type Mark = NonNullable<UpdateMeta["mark"]>;
+
+export interface UserEntry {
+  kind: "user";
+  blocks: ContentBlock[];
+  /** Absent for a slash command that the harness answered itself. */
+  turn?: number;
+  steering: boolean;
+}
+
+export type Entry =
+  | UserEntry
+  | { kind: "reply" | "thought"; text: string }
+  | { kind: "note"; mark: Mark; text: string }
+  | { kind: "call"; call: ToolCallFields };

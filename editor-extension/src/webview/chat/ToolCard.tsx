@@ -1,0 +1,84 @@
+// One tool call: what it is, how it stands, and its output or diff.
+import { useState } from "preact/hooks";
+import type { ToolCallFields } from "../../shared/protocol";
+import { host } from "../bridge";
+import { counted, Fold, Icon, IconButton } from "../controls";
+import { revealed } from "../text/Code";
+import { EditDiff } from "../text/Diff";
+import { shortPath } from "../text/FileLink";
+import { Markdown } from "../text/Markdown";
+
+const OUTPUT_LINES = 6;
+const DIFF_ROWS = 14;
+const FENCED = /^(`{3,})\n([^]*)\n\1$/;
+const ICONS = {
+  read: "eye",
+  edit: "edit",
+  delete: "trash",
+  move: "arrow-right",
+  search: "search",
+  execute: "terminal",
+  think: "hubot",
+  fetch: "globe",
+  other: "tools",
+};
+
+export function ToolCard({ call }: { call: ToolCallFields }) {
+  const [chosen, setChosen] = useState<boolean>();
+  const { kind, status, title, name, locations, _meta } = call;
+  if (name === "plan" && status !== "failed") return null;
+
+  const content = call.content ?? [];
+  const edits = content.filter((part) => part.type === "diff");
+  const texts = content.flatMap((part) =>
+    part.type === "content" && part.content.type === "text" ? part.content.text : [],
+  );
+  const open = chosen ?? (edits.length > 0 || kind === "execute" || status === "failed");
+  // An edit's first line of output only repeats what its diff shows.
+  const outputs = edits.length && status === "completed" ? texts.filter((text) => text.split("\n").length > 3) : texts;
+  const [place] = kind === "read" ? (locations ?? []) : [];
+  const classes = ["entry step call", kind, open && content.length && "open", _meta?.parent && "nested"];
+  return (
+    <div class={classes.filter(Boolean).join(" ")} role="group" aria-label={title ?? undefined}>
+      <div class="row">
+        <Fold open={open} onToggle={setChosen}>
+          <Status call={call} />
+          <span class={open ? "title" : "title clip"}>{revealed(title ?? "")}</span>
+        </Fold>
+        {place && (
+          <IconButton
+            icon="go-to-file"
+            label={`Open ${shortPath(place.path)}`}
+            onClick={() => host.openFile(place.path, place.line ?? undefined)}
+          />
+        )}
+      </div>
+      {open && edits.map((edit) => <EditDiff edit={edit} first={DIFF_ROWS} />)}
+      {open && outputs.map((text) => <Output text={text} tail={kind === "execute"} />)}
+    </div>
+  );
+}
+
+function Status({ call: { status, kind } }: { call: ToolCallFields }) {
+  if (status === "in_progress") return <Icon name="loading" label="Running" />;
+  if (status === "failed") return <Icon name="error" label="Failed" />;
+  return <Icon name={ICONS[kind ?? "other"]} label={status === "completed" ? "Done" : "Waiting"} />;
+}
+
+/** Of a command the last lines matter; of anything else, the first. */
+function Output({ text, tail }: { text: string; tail: boolean }) {
+  const [whole, setWhole] = useState(false);
+  const lines = FENCED.exec(text)?.[2]?.split("\n");
+  if (!lines) return <Markdown text={text} />;
+  const shown = whole ? lines : tail ? lines.slice(-OUTPUT_LINES) : lines.slice(0, OUTPUT_LINES);
+  return (
+    <div class="output">
+      <pre tabIndex={whole ? 0 : undefined}>{shown.join("\n")}</pre>
+      {shown.length < lines.length && (
+        <button class="more" onClick={() => setWhole(true)}>
+          Show all {counted(lines.length, "line")}
+        </button>
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,93 @@
+// The conversation. Only its end is built at first; earlier entries follow as the user scrolls up to them.
+import type { Signal } from "@preact/signals";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import type { Entry } from "../../shared/entries";
+import type { StatusResponse } from "../../shared/protocol";
+import { busy, chat, entries } from "../bridge";
+import { Icon } from "../controls";
+import { Markdown } from "../text/Markdown";
+import { Note, Thought } from "./Asides";
+import { ToolCard } from "./ToolCard";
+import { Message, UserMessage } from "./UserMessage";
+import { Welcome } from "./Welcome";
+
+const PAGE = 12;
+const LOOKAHEAD = "1200px";
+
+export function Transcript({ status }: { status: StatusResponse }) {
+  const scroller = useRef<HTMLDivElement>(null);
+  const top = useRef<HTMLDivElement>(null);
+  const [built, setBuilt] = useState(Infinity);
+  const [away, setAway] = useState(false);
+  const first = Math.min(built, Math.max(0, entries.value.length - PAGE));
+  const queued = chat.value?.queued ?? [];
+  // The scroller is laid out from the bottom, so 0 is its end, and it follows new text with no help.
+  const toEnd = () => scroller.current?.scrollTo({ top: 0 });
+
+  useLayoutEffect(() => setBuilt(first), [first]);
+  useLayoutEffect(() => {
+    if (queued.length) toEnd();
+  }, [queued.length]);
+  useEffect(() => {
+    const observer = new IntersectionObserver(
+      (sightings) => sightings.at(-1)?.isIntersecting && setBuilt(Math.max(0, first - PAGE)),
+      { root: scroller.current, rootMargin: LOOKAHEAD },
+    );
+    if (top.current) observer.observe(top.current);
+    return () => observer.disconnect();
+  }, [first]);
+
+  if (!entries.value.length && !busy.value) return <Welcome status={status} />;
+  return (
+    <div class="screen">
+      <div ref={scroller} class="transcript" onScroll={(event) => setAway(event.currentTarget.scrollTop < -80)}>
+        <div class="entries" role="log" aria-label="Conversation" aria-busy={busy.value}>
+          <div ref={top} />
+          {entries.value.slice(first).map((entry, index) => (
+            <Row key={first + index} entry={entry} />
+          ))}
+          {queued.map((draft) => (
+            <div class="entry user queued">
+              <Message draft={draft} />
+            </div>
+          ))}
+          {busy.value && <Activity />}
+        </div>
+      </div>
+      {away && (
+        <button class="to-end" aria-label="Go to the latest" title="Go to the latest" onClick={toEnd}>
+          <Icon name="arrow-down" />
+        </button>
+      )}
+    </div>
+  );
+}
+
+function Row({ entry: { value: entry } }: { entry: Signal<Entry> }) {
+  switch (entry.kind) {
+    case "user":
+      return <UserMessage entry={entry} />;
+    case "thought":
+      return <Thought text={entry.text} />;
+    case "note":
+      return <Note mark={entry.mark} text={entry.text} />;
+    case "call":
+      return <ToolCard call={entry.call} />;
+    case "reply":
+      return (
+        <div class="entry reply">
+          <Markdown text={entry.text} />
+        </div>
+      );
+  }
+}
+
+function Activity() {
+  if (chat.value?.approvals.length) return null;
+  return (
+    <div class="entry row faint">
+      <Icon name="loading" />
+      {chat.value?.activity === "stopping" ? "Stopping…" : "Working… Esc stops it"}
+    </div>
+  );
+}

@@ -1,0 +1,46 @@
+// The session's pickers, and its meter of context and cost.
+import type { ConfigOption, UsageUpdate } from "../../shared/protocol";
+import { host } from "../bridge";
+import { dollars, Icon } from "../controls";
+import { type Item, Picker, tick } from "../Menu";
+
+const compact = new Intl.NumberFormat("en", { notation: "compact" });
+const ANOTHER_MODEL: Item = { icon: "blank", label: "Another model…", pick: () => host.nameModel() };
+
+export function Options({ options }: { options: ConfigOption[] }) {
+  return (
+    <>
+      {options.map((option) => (
+        <Option key={option.id} option={option} />
+      ))}
+    </>
+  );
+}
+
+function Option({ option: { id, name, currentValue, options } }: { option: ConfigOption }) {
+  const chosen = options.find(({ value }) => value === currentValue)?.name ?? currentValue;
+  const items = options.map((choice): Item => ({
+    icon: tick(choice.value === currentValue),
+    label: choice.name,
+    detail: choice.description,
+    pick: () => host.choose(id, choice.value),
+  }));
+  return (
+    <Picker label={name} items={id === "model" ? [...items, ANOTHER_MODEL] : items}>
+      <span class="clip">{currentValue === "default" ? name : chosen.replace(/^Claude /, "")}</span>
+      <Icon name="chevron-down" />
+    </Picker>
+  );
+}
+
+export function Meter({ usage: { used, size, cost } }: { usage: UsageUpdate }) {
+  return (
+    <div class="meter row">
+      <progress aria-label="Context used" value={used} max={size} />
+      <span class="grow">
+        {compact.format(used)} of {compact.format(size)} tokens
+      </span>
+      <span title="The cost of this session">{dollars(cost.amount)}</span>
+    </div>
+  );
+}

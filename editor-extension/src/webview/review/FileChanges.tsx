@@ -1,0 +1,79 @@
+// One changed file under review, with each of its hunks to keep or revert.
+import { useState } from "preact/hooks";
+import type { ReviewedFile, ReviewedHunk, Target } from "../../shared/panel";
+import { busy, host } from "../bridge";
+import { counted, Counts, Fold, IconButton } from "../controls";
+import { Rows } from "../text/Diff";
+import { splitPath } from "../text/FileLink";
+
+const HUNK_ROWS = 40;
+const HUNKS_AT_A_TIME = 20;
+const WITHHELD = {
+  binary: "A binary file.",
+  hidden: "A rule hides this file's content.",
+  unsaved: "No copy of this file was saved, so it cannot be shown or reverted.",
+};
+
+export function FileChanges({ file, openAtFirst }: { file: ReviewedFile; openAtFirst: boolean }) {
+  const [chosen, setChosen] = useState<boolean>();
+  const [limit, setLimit] = useState(HUNKS_AT_A_TIME);
+  const { path, status, hunks, withheld, kept } = file;
+  const { folder, name } = splitPath(path);
+  const open = chosen ?? (openAtFirst && !kept);
+  return (
+    <section class="file" aria-label={path}>
+      <header class="row">
+        <Fold open={open} onToggle={setChosen}>
+          <span class="clip" title={path}>
+            <span class={`name is-${status}`}>{name}</span>{" "}
+            <small>
+              {status === "added" ? "new" : status === "deleted" && status} {folder}
+            </small>
+          </span>
+        </Fold>
+        {!withheld && <Counts added={file.added} removed={file.removed} />}
+        {!withheld && (
+          <IconButton icon="diff-single" label={`Open the diff of ${name}`} onClick={() => host.openDiff(path)} />
+        )}
+        <Verdict kept={kept} what={name} target={{ path }} />
+      </header>
+      {open && withheld && <p class="faint">{WITHHELD[withheld]}</p>}
+      {open && !withheld && !hunks.length && <p class="faint">No lines changed.</p>}
+      {open && !file.current && <p class="faint">Later edits overlap these changes.</p>}
+      {open &&
+        hunks.slice(0, limit).map((hunk) => <Hunk key={hunk.id} hunk={hunk} path={path} alone={hunks.length === 1} />)}
+      {open && hunks.length > limit && (
+        <button class="more" onClick={() => setLimit(limit + HUNKS_AT_A_TIME)}>
+          {counted(hunks.length - limit, "more change")}
+        </button>
+      )}
+    </section>
+  );
+}
+
+function Hunk({ hunk: { id, line, kept, rows }, path, alone }: { hunk: ReviewedHunk; path: string; alone: boolean }) {
+  return (
+    <div class="hunk">
+      {!alone && (
+        <div class="row">
+          <button class="link" onClick={() => host.openDiff(path, line)}>
+            Line {line}
+          </button>
+          <span class="grow" />
+          <Verdict kept={kept} what={`the change at line ${line}`} target={{ path, hunk: id }} />
+        </div>
+      )}
+      <Rows rows={rows} path={path} first={HUNK_ROWS} />
+    </div>
+  );
+}
+
+function Verdict({ kept, what, target }: { kept: boolean; what: string; target: Target }) {
+  if (kept) return <span class="kept">Kept</span>;
+  return (
+    <>
+      <IconButton icon="discard" label={`Revert ${what}`} disabled={busy.value} onClick={() => host.revert(target)} />
+      <IconButton icon="check" label={`Keep ${what}`} onClick={() => host.keep(target)} />
+    </>
+  );
+}

@@ -1,0 +1,46 @@
+// Code with syntax colours, and text whose every character must be seen.
+import type { RootContent } from "hast";
+import { common, createLowlight } from "lowlight";
+import type { ComponentChild } from "preact";
+import { useMemo, useState } from "preact/hooks";
+import { host } from "../bridge";
+import { IconButton } from "../controls";
+
+const LONGEST_COLOURED = 12_000;
+const COPIED_MS = 1200;
+const UNSEEN = /((?![\t\n])[\p{Cc}\p{Cf}\p{Zl}\p{Zp}])/u;
+const lowlight = createLowlight(common);
+
+export function CodeBlock({ text, language }: { text: string; language: string }) {
+  const [copied, setCopied] = useState(false);
+  function copy() {
+    host.copy(text);
+    setCopied(true);
+    setTimeout(() => setCopied(false), COPIED_MS);
+  }
+  return (
+    <div class="code-block">
+      <pre tabIndex={0}>{useMemo(() => coloured(text, language), [text, language])}</pre>
+      <IconButton icon={copied ? "check" : "copy"} label="Copy the code" onClick={copy} />
+    </div>
+  );
+}
+
+/** The language may be a file's extension. */
+export function coloured(text: string, language: string): ComponentChild {
+  if (text.length > LONGEST_COLOURED || !lowlight.registered(language)) return revealed(text);
+  return lowlight.highlight(language, text).children.map(span);
+}
+
+/** Control and direction characters could make a command or a diff look like another, so they are spelled out. */
+export function revealed(text: string): ComponentChild {
+  const name = (character: string) =>
+    `U+${(character.codePointAt(0) ?? 0).toString(16).toUpperCase().padStart(4, "0")}`;
+  return text.split(UNSEEN).map((part, index) => (index % 2 ? <mark>{name(part)}</mark> : part));
+}
+
+function span(node: RootContent): ComponentChild {
+  if (node.type === "text") return revealed(node.value);
+  if (node.type !== "element") return null;
+  return <span class={(node.properties.className as string[]).join(" ")}>{node.children.map(span)}</span>;
+}

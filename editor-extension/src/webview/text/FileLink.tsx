@@ -1,0 +1,40 @@
+// Paths that open their file.
+import type { ComponentChildren } from "preact";
+import { useEffect, useState } from "preact/hooks";
+import { ask, host, root } from "../bridge";
+
+const REFERENCE = /^([^\s:#]{1,300})(?:(?::|#L)(\d+)(?:[-:]L?\d+)?)?$/;
+
+export function FileLink({ path, line, children }: { path: string; line?: number; children?: ComponentChildren }) {
+  return (
+    <button type="button" class="link" title={`Open ${shortPath(path)}`} onClick={() => host.openFile(path, line)}>
+      {children ?? shortPath(path)}
+    </button>
+  );
+}
+
+/** A link if `reference`, such as `src/app.py:12`, names a file of the workspace, and plain otherwise. */
+export function MaybeFile({ reference, children }: { reference: string; children: ComponentChildren }) {
+  const [, path, line] = REFERENCE.exec(reference) ?? [];
+  const [found, setFound] = useState<string>();
+  useEffect(() => {
+    if (path && /[./]/.test(path)) void ask.isFile(path).then((is) => setFound(is ? path : undefined));
+  }, [path]);
+  if (!path || found !== path) return <>{children}</>;
+  return (
+    <FileLink path={path} line={Number(line) || undefined}>
+      {children}
+    </FileLink>
+  );
+}
+
+export function shortPath(path: string): string {
+  const inside = path.startsWith(root.value) && /^[\\/]/.test(path.slice(root.value.length));
+  return inside ? path.slice(root.value.length + 1) : path;
+}
+
+export function splitPath(path: string): { folder: string; name: string } {
+  const short = shortPath(path);
+  const cut = short.search(/[^\\/]+[\\/]?$/);
+  return { folder: short.slice(0, Math.max(cut - 1, 0)), name: short.slice(Math.max(cut, 0)) };
+}

@@ -1,0 +1,132 @@
+// Walks through the panel's states and saves each, in three themes at 300 px, under dist/screenshots.
+import { setTimeout as sleep } from "node:timers/promises";
+import { Editor } from "./support/editor";
+import { call, edit, held, shell } from "./support/model";
+import { TOPROPE } from "./support/programs";
+
+const THEMES = { light: "Light Modern", contrast: "Dark High Contrast", dark: "Dark Modern" };
+const CART = `"""The shopping cart."""
+
+TAX = 0.2
+
+
+def subtotal(items):
+    return sum(i.price for i in items)
+
+
+def shipping(amount):
+    return 0 if amount > 50 else 5
+
+
+def total(items):
+    net = subtotal(items)
+    return net * (1 + TAX)
+`;
+const TEST = `from types import SimpleNamespace as Item
+
+from cart import subtotal
+
+pens = Item(price=2, count=3)
+assert subtotal([pens]) == 6
+print("1 passed")
+`;
+const plan = (...statuses: string[]) =>
+  call("plan", {
+    entries: ["Find the fault", "Fix the total", "Add a test"].map((content, i) => ({ content, status: statuses[i] })),
+  });
+
+const files = { "cart.py": CART, "AGENTS.md": '```toprope\nchecks = ["python3 -B test_cart.py"]\n```\n' };
+const editor = await Editor.open({ files });
+const { page, panel } = editor;
+
+/** A theme is its variables and its class, so each is recorded once and put on for a picture, menus left open. */
+async function wear(look: { style: string; classes: string }) {
+  await panel.locator("body").evaluate((body, { style, classes }) => {
+    document.documentElement.style.cssText = style;
+    body.className = classes;
+  }, look);
+}
+
+async function record(theme: string) {
+  editor.configure({ "toprope.executable": TOPROPE, "workbench.colorTheme": theme });
+  await panel.locator(`body[data-vscode-theme-name$="${theme}"]`).waitFor();
+  return panel.locator("body").evaluate((body) => ({ style: document.documentElement.style.cssText, classes: body.className }));
+}
+
+try {
+  await editor.composer.waitFor();
+  const looks = new Map<string, Parameters<typeof wear>[0]>();
+  for (const [name, theme] of Object.entries(THEMES)) looks.set(name, await record(theme));
+  let count = 10;
+  async function shoot(state: string) {
+    count++;
+    await sleep(400);
+    for (const [name, look] of looks) {
+      await wear(look);
+      await page.locator("iframe.webview").screenshot({ path: `dist/screenshots/${count}-${state}-${name}.png` });
+    }
+  }
+
+  await shoot("welcome");
+  await editor.composer.pressSequentially("Look at @car");
+  await panel.getByRole("option").first().waitFor();
+  await shoot("mention");
+  await editor.composer.press("Enter");
+  await editor.turn(
+    "The cart's total ignores quantities and shipping. Fix it.",
+    [{ thinking: "The sum is the place to look." }, call("read", { path: "cart.py" }), plan("in_progress", "pending", "pending")],
+    edit("cart.py", ["i.price for", "i.price * i.count for"], ["(1 + TAX)", "(1 + TAX) + shipping(net)"]),
+    [call("write", { path: "test_cart.py", content: TEST }), plan("completed", "completed", "completed")],
+    "Fixed both in `cart.py`: each price is now **multiplied by its count**, and shipping is added.",
+  );
+  await editor.button(/Review$/).waitFor();
+  await shoot("turn");
+  await editor.openFile("cart.py");
+  await page.getByRole("button", { name: "Revert" }).nth(2).waitFor();
+  await page.mouse.move(900, 600);
+  await sleep(1500);
+  await page.screenshot({ path: "dist/screenshots/window.png" });
+
+  await editor.button(/Review$/).click();
+  await shoot("review");
+  await editor.button("Keep the change at line 7").click();
+  await editor.button("Revert the change at line 16").click();
+  await editor.button("Bring it back").waitFor();
+  await shoot("reverted");
+  await editor.button("Back to the chat").click();
+
+  await panel.getByRole("combobox", { name: "Mode", exact: true }).click();
+  await shoot("modes");
+  await panel.getByRole("option", { name: "Ask The" }).click();
+  const reply = held("## Rounding\n\n| Case | Total |\n|---|--:|\n| pens | 7.20 |\n\n- [x] tax\n- [ ] cents\n\n```python\ndef cents(x):\n    return round(x, 2)  # half to even\n```");
+  await editor.send("Raise the tax", edit("cart.py", ["0.2", "0.21"]), shell("seq 20; ls missing"), [plan("completed", "in_progress", "pending"), reply.text]);
+  await panel.getByText("Make this change?").waitFor();
+  await shoot("approve-edit");
+  await editor.button("Allow once").click();
+  await panel.getByText("Run this command?").waitFor();
+  await shoot("approve-command");
+  await editor.button("Allow once").click();
+  await panel.getByText("Rounding").waitFor();
+  await editor.send("Use Decimal, please");
+  await editor.button(/^Plan/).click();
+  await shoot("streaming");
+  await editor.composer.press("Escape");
+  await editor.idle();
+  await editor.turn("/compact");
+  await editor.composer.fill("/r");
+  await shoot("commands");
+  await editor.composer.fill("");
+  await panel.getByRole("combobox", { name: "Rewind or fork" }).last().click();
+  await shoot("rewind");
+  await page.getByRole("button", { name: "Session History" }).click();
+  await panel.getByText("Just now").or(panel.getByText("ago")).hover();
+  await shoot("history");
+  editor.configure({ "toprope.executable": "toprope", "workbench.colorTheme": THEMES.dark });
+  await editor.button("Try again").waitFor();
+  await shoot("failed");
+} catch (error) {
+  await page.screenshot({ path: "dist/screenshots/failure.png" });
+  throw error;
+} finally {
+  await editor.close();
+}

@@ -1,0 +1,168 @@
+// A user at a real VS Code in Chromium, with the real backend and a scripted model behind it.
+import fs from "node:fs";
+import os from "node:os";
+import path from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { type Browser, chromium, type Locator, type Page } from "playwright-core";
+import { KEY, Model, type Reply } from "./model";
+import { CHROMIUM, TOPROPE } from "./programs";
+import { type Server, startServer } from "./server";
+
+const PATIENCE_MS = 60_000;
+const SETTINGS = {
+  "workbench.startupEditor": "none",
+  "workbench.secondarySideBar.defaultVisibility": "hidden",
+  "security.workspace.trust.startupPrompt": "never",
+  "chat.disableAIFeatures": true,
+  "files.autoSave": "off",
+  "git.enabled": false,
+  "editor.autoClosingBrackets": "never",
+  "editor.quickSuggestions": { other: false },
+  "typescript.disableAutomaticTypeAcquisition": true,
+  "json.schemaDownload.enable": false,
+};
+
+interface Options {
+  /** As on a new machine: no backend, no key, and a workspace that is not yet trusted. */
+  firstRun?: boolean;
+  files?: Record<string, string>;
+  scale?: number;
+}
+
+export class Editor {
+  private constructor(
+    readonly scratch: string,
+    readonly model: Model,
+    readonly server: Server,
+    private readonly browser: Browser,
+    readonly page: Page,
+  ) {}
+
+  static async open({ firstRun = false, files = {}, scale = 1 }: Options = {}): Promise<Editor> {
+    const scratch = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), "toprope-")));
+    const model = new Model();
+    const env = { ANTHROPIC_BASE_URL: await model.listen(), ...(firstRun ? {} : { ANTHROPIC_API_KEY: KEY }) };
+    const server = await startServer(scratch, env, firstRun ? [] : ["--disable-workspace-trust"]);
+    const browser = await chromium.launch({ executablePath: CHROMIUM });
+    const page = await browser.newPage({ viewport: { width: 1200, height: 800 }, deviceScaleFactor: scale });
+    page.setDefaultTimeout(PATIENCE_MS);
+    const editor = new Editor(scratch, model, server, browser, page);
+    try {
+      editor.configure(firstRun ? {} : { "toprope.executable": TOPROPE });
+      for (const [name, text] of Object.entries({ "README.md": "A shop.\n", ...files })) editor.write(name, text);
+      await page.route((url) => url.hostname !== "127.0.0.1", (route) => route.abort());
+      await page.goto(`${server.url}?folder=${editor.path("")}`);
+      await editor.showPanel();
+      return editor;
+    } catch (error) {
+      await editor.close();
+      throw error;
+    }
+  }
+
+  get panel() {
+    return this.page.frameLocator("iframe.webview.ready").frameLocator("#active-frame");
+  }
+
+  get composer(): Locator {
+    return this.panel.getByRole("textbox", { name: "Message" });
+  }
+
+  get transcript(): Locator {
+    return this.panel.getByRole("log");
+  }
+
+  button(name: string | RegExp): Locator {
+    return this.panel.getByRole("button", { name, exact: true });
+  }
+
+  path(name: string): string {
+    return path.join(this.scratch, "shop", name);
+  }
+
+  read(name: string): string {
+    return fs.readFileSync(this.path(name), "utf8");
+  }
+
+  write(name: string, text: string): void {
+    fs.mkdirSync(path.dirname(this.path(name)), { recursive: true });
+    fs.writeFileSync(this.path(name), text);
+  }
+
+  configure(settings: object): void {
+    this.write("../data/User/settings.json", JSON.stringify(SETTINGS));
+    this.write("../data/Machine/settings.json", JSON.stringify(settings));
+  }
+
+  async showPanel(): Promise<void> {
+    const tab = this.page.locator(".activitybar").getByRole("tab", { name: "Toprope" });
+    if ((await tab.getAttribute("aria-selected")) !== "true") await tab.click();
+  }
+
+  async command(title: string): Promise<void> {
+    await this.quickOpen(`>${title}`, title);
+  }
+
+  async openFile(name: string): Promise<void> {
+    await this.quickOpen(name, path.basename(name));
+    await this.page.locator(`.monaco-editor.focused[data-uri$="${name}"]`).waitFor();
+  }
+
+  async newSession(): Promise<void> {
+    await this.composer.or(this.button("Back to the chat")).waitFor();
+    const old = await this.panel.locator("main > .screen").elementHandle();
+    await this.page.getByRole("button", { name: "New Session" }).click();
+    await old.waitForElementState("hidden");
+    await this.panel.getByRole("region", { name: "Welcome" }).waitFor();
+    await this.composer.fill("");
+  }
+
+  async pick(picker: string, option: string | RegExp): Promise<void> {
+    await this.panel.getByRole("combobox", { name: picker }).last().click();
+    await this.panel.getByRole("option", { name: option }).click();
+  }
+
+  async send(text: string, ...script: Reply[]): Promise<void> {
+    if (script.length) this.model.play(...script);
+    await this.composer.fill(text);
+    await this.composer.press("Enter");
+  }
+
+  /** Sends a message and waits for its turn to end. */
+  async turn(text: string, ...script: Reply[]): Promise<void> {
+    await this.send(text, ...script);
+    await this.panel.getByRole("group", { name: "Your message" }).filter({ hasText: text }).waitFor();
+    await this.idle();
+  }
+
+  async idle(): Promise<void> {
+    await this.panel.getByText("Toprope is ready.").waitFor({ state: "attached" });
+  }
+
+  async close(): Promise<void> {
+    await this.browser.close();
+    await this.server.stop();
+    this.model.close();
+    fs.rmSync(this.scratch, { recursive: true, force: true, maxRetries: 5 });
+  }
+
+  private async quickOpen(typed: string, label: string): Promise<void> {
+    await this.page.locator(".command-center-center").click();
+    await this.page.locator(".quick-input-box input").fill(typed);
+    await this.page.locator(".quick-input-list .label-name", { hasText: label }).first().click();
+  }
+}
+
+/** Retries an assertion until it holds. */
+export async function eventually(assertion: () => unknown): Promise<void> {
+  const deadline = Date.now() + PATIENCE_MS;
+  for (;;) {
+    try {
+      await assertion();
+      return;
+    } catch (error) {
+      if (Date.now() > deadline) throw error;
+      await sleep(100);
+    }
+  }
+}
