@@ -73,8 +73,9 @@ tools:
 	$(PIP) --editable ".[dev]"
 	@touch .venv/installed $@
 
+# Not `npm ci`, which refuses a lock that lacks the optional packages of other systems.
 %/node_modules/.package-lock.json: %/package-lock.json | tools
-	npm --prefix $* ci --no-audit --no-fund
+	npm --prefix $* install --no-save --no-audit --no-fund --loglevel=error
 	@touch $@
 
 $(CODE_SERVER):
