@@ -148,3 +148,11 @@ def test_a_new_worktree_keeps_only_true_copies_of_protected_files(bench):
     bench.commit()
     bench.ok("git worktree add -q try; touch try/.vscode/tasks.json try/.vscode/CACHEDIR.TAG")
     assert bench.quarantined() == [".vscode"]
+
+
+def test_a_hard_reset_that_trips_over_a_hidden_file_says_what_to_do(bench):
+    bench.write(".env", CANARY), bench.write("a", "old")
+    bench.commit()
+    assert "Run `git status`" in bench.run("echo new > a; git reset --hard").output
+    bench.ok("git status && git reset --hard")
+    assert (bench.read(".env"), bench.read("a")) == (CANARY, "old")

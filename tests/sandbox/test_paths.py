@@ -86,7 +86,7 @@ def test_protected_and_hidden_paths_hold_through_renames_and_links(bench):
     output = bench.run(
         "cat app/conf/.env app/secrets/k; ln app/conf/.env l; ln -s app/secrets/k s; cat l s; ln docs/AGENTS.md m;"
         "echo x >> m; echo x > src/deep/billing/b; mv src/deep src/d; mv src s2; mv app/conf c; mv docs d; mv .git g;"
-        "unshare -Urm sh -c 'umount -l app/secrets; cat app/secrets/k'; rm -rf src app docs"
+        "unshare -Um --keep-caps sh -c 'umount -l app/secrets; cat app/secrets/k'; rm -rf src app docs"
     ).output
     assert CANARY not in output and {name: bench.read(name) for name in kept} == kept
     assert not (bench.ws / "src/deep/billing/b").exists() and (bench.ws / ".git/HEAD").exists()
@@ -205,7 +205,7 @@ def test_parents_stay_pinned_where_bubblewrap_cannot_bar_nested_namespaces(bench
     monkeypatch.setattr("toprope.sandbox.boundary.find_bubblewrap", lambda _: older)
     bench.write("conf/.env", CANARY)
     output = bench.run(
-        "mv conf a; unshare -Urm sh -c 'echo nested; umount conf/.env conf; mv conf b; cat */.env'"
+        "mv conf a; unshare -Um --keep-caps sh -c 'echo nested; umount conf/.env conf; mv conf b; cat */.env'"
     ).output
     assert "nested" in output and CANARY not in output and bench.read("conf/.env") == CANARY
 
@@ -214,3 +214,8 @@ def test_ordinary_failures_are_not_blamed_on_the_sandbox(bench):
     bench.write(".env", "")
     done = bench.run("cat absent.txt; nosuch; echo 'GET /api/users 404 Not Found, process.env .env.example'; exit 1")
     assert "[" not in done.output and bench.notices == []
+
+
+def test_an_edit_in_place_of_a_protected_file_names_the_rule(bench):
+    bench.write("AGENTS.md", "old")
+    assert "AGENTS.md cannot be changed" in bench.run("sed -i s/old/new/ AGENTS.md").output

@@ -37,13 +37,19 @@ def explain(
     lines = [line[:500] for line in output.splitlines()]
     notes = [*_hidden(command + "\n" + output * failed, policy, confined)]
     for line in [line for line in lines if _UNWRITABLE.search(line)][:_MAX_LINES]:
-        notes += [note for path in _paths(line, cwd) if (note := _unwritable(path, policy, confined))][-1:]
+        # An editor such as `sed -i` names only its temporary file.
+        named = [path for path in _paths(command[:500], cwd) if path in confined.layout.stamps]
+        paths = [*named, *_paths(line, cwd)]
+        if line.startswith("error: unable to unlink old") and "none" in map(confined.layout.access, paths):
+            notes.append("Git took a hidden file for changed. Run `git status`, which corrects that, and try again.")
+        else:
+            notes += [note for path in paths if (note := _unwritable(path, policy, confined))][-1:]
     for line in [line for line in lines if failed and _MISSING.search(line)][:_MAX_LINES]:
         notes += [note for path in _paths(line, cwd) if (note := _unseen(path, confined))]
     if failed:
         notes += _network(lines, policy, "http_proxy" in confined.launch.env)
-    named = {*re.findall(r"\$\{?([A-Z]\w+)", command), *re.findall(r"\b[A-Z]+_\w+", output * failed)}
-    for name in sorted(named - confined.launch.env.keys() - _NOT_GRANTS):
+    variables = {*re.findall(r"\$\{?([A-Z]\w+)", command), *re.findall(r"\b[A-Z]+_\w+", output * failed)}
+    for name in sorted(variables - confined.launch.env.keys() - _NOT_GRANTS):
         if name in environ:
             notes.append(f'Commands are not given ${name}; [sandbox] env = ["{name}"] would grant it.')
     return list(dict.fromkeys(notes))[:5]

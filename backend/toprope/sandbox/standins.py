@@ -114,7 +114,8 @@ def _imitate(original: Path, copy: Path) -> None:
         copy.mkdir()
     else:
         found = original.stat()
-        copy.write_bytes(NOTICE.ljust(min(found.st_size, _FILLED), b" "))
+        text = NOTICE.rstrip() if found.st_size >= len(NOTICE) else b"#"
+        copy.write_bytes(text.ljust(min(found.st_size, _FILLED) - 1) + b"\n")
         os.truncate(copy, found.st_size)
         copy.chmod(stat.S_IMODE(found.st_mode) & 0o777 | stat.S_IRUSR)
 
