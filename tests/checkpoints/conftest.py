@@ -31,7 +31,7 @@ class Session:
             record=lambda event: self.log.append(EVENT.validate_json(event.model_dump_json())),
             notify=self.notices.append,
             hides=lambda path: path.name == ".env",
-            secrets=[desk.key, "x"],
+            secrets=lambda: [desk.key],
             own=own,
         )
         self.review = Review(self.checkpoints)

@@ -10,6 +10,7 @@ from keyring.backends import fail
 
 from toprope.cli import login
 from toprope.config.keys import find_key
+from toprope.config.secrets import known_keys
 from toprope.errors import SetupError
 
 
@@ -46,6 +47,7 @@ def test_a_stored_key_is_found_after_the_environments(ring, monkeypatch, capsys)
     assert "OPENAI_API_KEY is set too" in said and "dummy-stored" not in said
     assert find_key("openai", {}) == "dummy-stored" and find_key("anthropic", {}) is None
     assert find_key("openai", {"OPENAI_API_KEY": "dummy-set"}) == "dummy-set"
+    assert {"dummy-stored", "dummy-token"} <= set(known_keys({"AWS_BEARER_TOKEN_BEDROCK": "dummy-token"}))
 
 
 @pytest.mark.parametrize("typed", ["", "export KEY=dummy\n"])

@@ -13,9 +13,9 @@ import pytest
 from sandbox.bench import CANARY
 from support.world import API_KEY, eventually, running
 from toprope.errors import NotFoundError, TopropeError
+from toprope.models.messages import MAX_OUTPUT
 from toprope.sandbox.masks import MASK, StreamMask
 from toprope.sandbox.probe import why_no_sandbox
-from toprope.tools.base import MAX_OUTPUT
 
 BOTH = pytest.mark.parametrize("mode", ["auto", "unconfined"])
 AGENT = """

@@ -13,8 +13,9 @@ from hypothesis import strategies as st
 from edits.desk import Desk, blocks
 from toprope.edits.change import FileChange
 from toprope.edits.match import MAX_SIZE
+from toprope.models.messages import MAX_OUTPUT
 from toprope.policy.effects import Read, Write
-from toprope.tools.base import MAX_OUTPUT, TextDiff
+from toprope.tools.base import TextDiff
 from toprope.tools.edit import EditTool
 from toprope.tools.read import ReadTool
 from toprope.tools.search import SearchTool

@@ -8,8 +8,8 @@ import pytest
 from sandbox.bench import bench_of
 from sandbox.servers import certify, resolve, serve
 from toprope.errors import TopropeError
+from toprope.models.messages import MAX_OUTPUT
 from toprope.policy.effects import Connect
-from toprope.tools.base import MAX_OUTPUT
 from toprope.tools.fetch import FetchTool
 
 PAGE = b"""<head><meta charset="latin-1"><script>code()</script></head><nav>menu</nav>

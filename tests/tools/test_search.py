@@ -7,8 +7,8 @@ import subprocess
 import pytest
 
 from edits.desk import Desk
+from toprope.models.messages import MAX_OUTPUT
 from toprope.tools import search
-from toprope.tools.base import MAX_OUTPUT
 
 
 @pytest.fixture(params=["rg", "git"])

@@ -6,11 +6,11 @@ from dataclasses import replace
 
 from toprope.agent.agent import Agent
 from toprope.agent.editor import Progress
-from toprope.checkpoints.checkpoints import to_the_end
 from toprope.errors import SetupError, TopropeError
 from toprope.policy.effects import Effect, Run, UseTool, Write
 from toprope.sensors.problem import Problem, new_problems
 from toprope.tools.base import Outcome, Scene, Tool
+from toprope.uncancelled import to_the_end
 
 _MAX_PROBLEMS = 20
 

@@ -100,9 +100,10 @@ class Project:
             self.workspace,
             protect=tuple(Patterns(b.folder, b.block.protect, b.source) for b in bindings if b.block.protect),
             hide=tuple(Patterns(b.folder, b.block.hide, b.source) for b in bindings if b.block.hide),
-            readable=(*map(self._resolve, grants.read), *own_skills, *self.outputs),
+            readable=(*map(self._resolve, grants.read), *own_skills),
             writable=tuple(map(self._resolve, grants.write)),
             own=(self.folders.config, self.folders.state),
+            outputs=self.outputs,
             hooks=(*self._hooks, *linked),
         )
         self.denied = tuple(DeniedCommand(tuple(words.split()), b.source) for b in bindings for words in b.block.deny)

@@ -151,7 +151,7 @@ class Session:
             record=self.record,
             notify=self.warn_once,
             hides=lambda path: bool(self.project.paths.hides(path)),
-            secrets=known_keys(self.project.environ),
+            secrets=lambda: known_keys(self.project.environ),
             own=self.project.paths.own,
         )
 

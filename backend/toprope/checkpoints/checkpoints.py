@@ -2,10 +2,10 @@
 
 import asyncio
 import sys
-from collections.abc import AsyncIterator, Callable, Coroutine, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager, suppress
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple
 
 from toprope.checkpoints.claims import Claims
 from toprope.checkpoints.disk import Disk
@@ -20,10 +20,10 @@ from toprope.config.settings import CheckpointBudgets
 from toprope.edits.change import FileChange
 from toprope.errors import TopropeError
 from toprope.policy.paths import within
+from toprope.uncancelled import to_the_end
 from toprope.workspace.head import head
 from toprope.workspace.tree import Tree
 
-T = TypeVar("T")
 _PULSE_SECONDS = 0.25
 _MOST_OLDER_TEXTS = 16
 
@@ -47,7 +47,7 @@ class Checkpoints:
         record: Callable[[CheckpointEvent], None],
         notify: Callable[[str], None],
         hides: Callable[[Path], bool],
-        secrets: Sequence[str] = (),
+        secrets: Callable[[], Sequence[str]] = tuple,
         own: Sequence[Path] = (),
     ) -> None:
         self.hides = hides
@@ -252,20 +252,6 @@ class Checkpoints:
             yield
         except (OSError, TopropeError) as error:
             self._notify(f"A checkpoint in {self.shadow.folder} failed, so this step cannot be undone: {error}")
-
-
-async def to_the_end(work: Coroutine[Any, Any, T]) -> T:
-    """Holds a cancellation back until the work is done, so that files and log agree."""
-    task, cancelled = asyncio.create_task(work), None
-    while not task.done():
-        try:
-            await asyncio.wait([task])
-        except asyncio.CancelledError as error:
-            cancelled = error
-    result = task.result()
-    if cancelled:
-        raise cancelled
-    return result
 
 
 def _changed_after(path: Path, moment: float) -> bool:

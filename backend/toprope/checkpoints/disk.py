@@ -3,7 +3,7 @@
 import errno
 import os
 import stat
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -13,15 +13,13 @@ _NO_FOLLOW = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_BINARY", 0)
 _FOLDER = _NO_FOLLOW | getattr(os, "O_DIRECTORY", 0) | getattr(os, "O_PATH", 0)
 _READ = _NO_FOLLOW | getattr(os, "O_NONBLOCK", 0)
 _ABSENT = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)
-_SHORTEST_SECRET = 8  # local models take keys such as "x", which any file would contain
 
 
 class Disk:
     """Paths are relative to the root, or absolute."""
 
-    def __init__(self, root: Path, max_bytes: int, secrets: Sequence[str]) -> None:
-        self.root, self.max_bytes = root, max_bytes
-        self._secrets = [os.fsencode(secret) for secret in secrets if len(secret) >= _SHORTEST_SECRET]
+    def __init__(self, root: Path, max_bytes: int, secrets: Callable[[], Sequence[str]]) -> None:
+        self.root, self.max_bytes, self._secrets = root, max_bytes, secrets
 
     def check_size(self, size: int) -> None:
         if size > self.max_bytes:
@@ -29,7 +27,7 @@ class Disk:
 
     def check(self, data: bytes) -> bytes:
         self.check_size(len(data))
-        if any(secret in data for secret in self._secrets):
+        if any(os.fsencode(secret) in data for secret in self._secrets()):
             raise Unsaved("it contains an API key")
         return data
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from toprope.checkpoints.checkpoints import Checkpoints, to_the_end
+from toprope.checkpoints.checkpoints import Checkpoints
 from toprope.checkpoints.companions import emptied_folders, find_heirs
 from toprope.checkpoints.comparing import comparisons, is_about_files
 from toprope.checkpoints.content import Unsaved, load
@@ -19,6 +19,7 @@ from toprope.checkpoints.restoring import Wish, restore
 from toprope.checkpoints.wording import names
 from toprope.errors import NotFoundError
 from toprope.record import storable
+from toprope.uncancelled import to_the_end
 from toprope.workspace.head import head
 
 __all__ = ["ChangedFile", "Report", "Review", "TurnSummary"]

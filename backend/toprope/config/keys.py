@@ -6,6 +6,7 @@ from toprope.errors import AuthError, SetupError
 
 VARIABLES = {"anthropic": "ANTHROPIC_API_KEY", "openai": "OPENAI_API_KEY", "openrouter": "OPENROUTER_API_KEY"}
 SERVICE = "toprope"
+from_keyring: list[str] = []  # every key that this process has fetched, so that it can be masked
 
 
 def find_key(provider: str, environ: Mapping[str, str]) -> str | None:
@@ -64,6 +65,9 @@ def _stored_key(provider: str) -> str | None:
     import keyring
 
     try:
-        return keyring.get_password(SERVICE, provider)
+        key = keyring.get_password(SERVICE, provider)
     except Exception:  # a missing, locked or broken keyring holds no key; `toprope login` says which
         return None
+    if key and key not in from_keyring:
+        from_keyring.append(key)
+    return key

@@ -14,12 +14,12 @@ from toprope.errors import TopropeError
 from toprope.mcp.address import Address
 from toprope.mcp.connection import Connection
 from toprope.mcp.pins import Definition, PinFile
-from toprope.models.messages import Image
+from toprope.models.messages import MAX_OUTPUT, Image
 from toprope.policy.effects import Effect, UseTool
 from toprope.record import storable
 from toprope.sandbox.masks import mask
 from toprope.tools import images
-from toprope.tools.base import MAX_OUTPUT, Kind, Outcome, Scene, Tool
+from toprope.tools.base import Kind, Outcome, Scene, Tool
 
 MAX_IMAGES = 4
 _TITLE = 200

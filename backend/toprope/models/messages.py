@@ -7,6 +7,8 @@ from pydantic import Field, JsonValue
 
 from toprope.record import Record
 
+MAX_OUTPUT = 30_000  # characters of one result; each tool cuts its own in the way that serves the model best
+
 
 class Text(Record):
     type: Literal["text"] = "text"

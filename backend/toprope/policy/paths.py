@@ -34,6 +34,7 @@ class Rule:
 
 
 RUNS_LATER = Rule("it runs code later or steers the agent")
+_PRIVATE = Rule("Toprope's own config and state are private", firm=True)
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,7 @@ class PathRules:
     readable: tuple[Path, ...] = ()  # [sandbox] read
     writable: tuple[Path, ...] = ()  # [sandbox] write
     own: tuple[Path, ...] = ()  # Toprope's config and state, which may lie inside the workspace
+    outputs: tuple[Path, ...] = ()  # the part of that state which holds cut output, for the model to page through
     hooks: tuple[Path, ...] = ()  # what the repository's config makes git run or include: `core.hooksPath` and the like
 
     def hides(self, path: Path, is_dir: bool = False) -> Rule | None:
@@ -83,8 +85,8 @@ class PathRules:
         for rule in self.hide:
             if rule.cover(path, is_dir):
                 return Rule(f"hide = {list(rule.patterns)}", rule.source, firm=True)
-        if self._is_own(path):
-            return Rule("Toprope's own config and state are private", firm=True)
+        if self._is_own(path) and all(within(path, folder) is None for folder in self.outputs):
+            return _PRIVATE
         relative = within(path, self.workspace)
         if relative and _SECRET.search(relative.lower()) and not self._names(path, self.readable + self.writable):
             is_environment = is_dir and path.name.lower().startswith(".env")  # a common name for a virtualenv
@@ -98,6 +100,8 @@ class PathRules:
                 return Rule(f"protect = {list(rule.patterns)}", rule.source, firm=True)
         if hidden := self.hides(path, is_dir):
             return hidden
+        if self._is_own(path):
+            return _PRIVATE
         relative = within(path, self.workspace)
         steers = relative and (_STEERING.search(relative.lower()) or self._is_hook(path))
         return RUNS_LATER if steers and not self._names(path, self.writable) else None
@@ -113,7 +117,7 @@ class PathRules:
 
     def reaches(self, path: Path, *, write: bool) -> bool:
         """Whether the path lies in the workspace or under a grant."""
-        roots = (self.workspace, *self.writable, *(() if write else self.readable))
+        roots = (self.workspace, *self.writable, *(() if write else self.readable + self.outputs))
         return any(within(path, root) is not None for root in roots)
 
     def _is_own(self, path: Path) -> bool:

@@ -7,11 +7,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from toprope.config.secrets import without_keys
 from toprope.policy.paths import PathRules
 from toprope.policy.policy import Policy
 from toprope.sandbox import bubblewrap, seatbelt
 from toprope.sandbox.checkout import Checkout, find_checkout
-from toprope.sandbox.environment import MODEL_KEYS, UNATTENDED, Environment, carry_in
+from toprope.sandbox.environment import UNATTENDED, Environment, carry_in
 from toprope.sandbox.guard import Guard
 from toprope.sandbox.layout import Layout, Private, lay_out
 from toprope.sandbox.network import Network
@@ -116,7 +117,3 @@ class Boundary:
 
 def bare(environ: Mapping[str, str]) -> Launch:
     return Launch((), without_keys(environ) | UNATTENDED)
-
-
-def without_keys(environ: Mapping[str, str]) -> dict[str, str]:
-    return {name: value for name, value in environ.items() if name not in MODEL_KEYS}

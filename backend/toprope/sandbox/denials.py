@@ -6,10 +6,10 @@ import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from toprope.config.secrets import MODEL_KEYS
 from toprope.policy.paths import Rule, within
 from toprope.policy.policy import Policy
 from toprope.sandbox.boundary import Confinement
-from toprope.sandbox.environment import MODEL_KEYS
 from toprope.sandbox.stamps import is_folder, real
 
 _UNWRITABLE = re.compile(

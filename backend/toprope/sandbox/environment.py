@@ -14,7 +14,6 @@ from toprope.errors import TopropeError
 from toprope.sandbox.gitconfig import read_config, write_config
 from toprope.sandbox.toolchains import find_toolchains
 
-MODEL_KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "OPENAI_API_KEY")
 # Nobody is there to answer a pager, an editor or a password prompt.
 UNATTENDED = {"TERM": "dumb", "PAGER": "cat", "GIT_PAGER": "cat", "GIT_EDITOR": "true", "GIT_TERMINAL_PROMPT": "0"}
 

@@ -6,12 +6,11 @@ import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from toprope.config.secrets import SHORTEST_SECRET, known_keys
 from toprope.policy.paths import looks_secret
 from toprope.policy.policy import Policy
-from toprope.sandbox.environment import MODEL_KEYS
 
 MASK = "[masked]"
-_SHORTEST = 8  # masking "1" or "true" wherever it occurs would ruin the output
 _LARGEST_FILE = 100_000
 _SECRET_NAME = re.compile(r"key|token|secret|pass|credential|auth", re.IGNORECASE)
 _ASSIGNMENT = re.compile(r"(?:export\s+)?([\w.-]+)\s*[=:]\s*(?:\"(.*?)\"|'(.*?)'|([^=].*?))(?:\s+#.*)?")
@@ -20,13 +19,14 @@ _PASSWORD = re.compile(r"://[^/:@\s]*:([^/\s]+)@")
 
 def secrets_of(environ: Mapping[str, str], policy: Policy) -> tuple[str, ...]:
     """Longest first, so that a secret which holds another is masked whole."""
-    pairs = [(name, environ[name]) for name in (*MODEL_KEYS, *policy.env) if name in environ]
+    pairs = [(name, environ[name]) for name in policy.env if name in environ]
     for grant in (*policy.paths.readable, *policy.paths.writable):
         if looks_secret(grant.name):
             pairs += _pairs(grant)
     found = {value for name, value in pairs if _SECRET_NAME.search(name) or not value.isalpha()}
     found |= {password for _, value in pairs for password in _PASSWORD.findall(value)}
-    return tuple(sorted((value for value in found if len(value) >= _SHORTEST), key=len, reverse=True))
+    found.update(known_keys(environ))
+    return tuple(sorted((value for value in found if len(value) >= SHORTEST_SECRET), key=len, reverse=True))
 
 
 def _pairs(path: Path) -> Iterator[tuple[str, str]]:
@@ -62,7 +62,7 @@ class StreamMask:
 
     def finish(self) -> bytes:
         held, self._held = self._held, b""
-        return held if len(held) < _SHORTEST else MASK.encode()
+        return held if len(held) < SHORTEST_SECRET else MASK.encode()
 
 
 def _start_of_partial(data: bytes, secret: bytes) -> int:

@@ -7,8 +7,8 @@ import tempfile
 from pathlib import Path
 from typing import BinaryIO
 
+from toprope.models.messages import MAX_OUTPUT
 from toprope.sandbox.masks import StreamMask, mask
-from toprope.tools.base import MAX_OUTPUT
 
 MAX_NOTES = 3_000  # characters of a result that are kept free for what Toprope has to say
 _END = (MAX_OUTPUT - MAX_NOTES - 600) // 2

@@ -23,7 +23,6 @@ if TYPE_CHECKING:
     from toprope.sandbox.sandbox import Sandbox
 
 Kind = Literal["read", "edit", "delete", "move", "search", "execute", "think", "fetch", "other"]
-MAX_OUTPUT = 30_000  # characters of one result; each tool cuts its own in the way that serves the model best
 
 
 class PlanEntry(Record):

@@ -12,9 +12,10 @@ from pydantic import Field
 
 from toprope import __version__
 from toprope.errors import TopropeError
+from toprope.models.messages import MAX_OUTPUT
 from toprope.policy.effects import Connect, Effect
 from toprope.sandbox.routes import Route, find_route, target_of, trusting
-from toprope.tools.base import MAX_OUTPUT, Kind, Outcome, Scene, Tool
+from toprope.tools.base import Kind, Outcome, Scene, Tool
 
 _MAX_REDIRECTS = 10
 _MAX_BYTES = 3_000_000

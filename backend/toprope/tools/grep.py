@@ -3,7 +3,6 @@
 import asyncio
 import os
 import re
-import shutil
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing, suppress
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from pathlib import Path
 
 from toprope.errors import TopropeError
 from toprope.policy.paths import PathRules, within
+from toprope.workspace.programs import find_program
 
 _HIT = re.compile(rb"([^\0]+)\0(\d+)[:\0](\d+)[:\0]")
 _MAX_RECORD = 8192  # a hit's place comes first, and the text after it is not used
@@ -30,13 +30,13 @@ async def hits(rules: PathRules, target: Path, pattern: str | None, names: Seque
     if within(target, root) is None:
         root = target if target.is_dir() else target.parent
     start = within(target, root) or "."
-    if ripgrep := _program("rg", rules):
+    if ripgrep := find_program("rg", rules.workspace, *rules.writable):
         argv = [ripgrep, "--no-config", "--hidden", "--no-require-git", "--no-messages", "--null", "--glob=!.git"]
         # Unlike --glob, a type does not bring ignored files back.
         argv += [f"--type-add=wanted:{name}" for name in names] + ["--type=wanted"] * bool(names)
         matching = ["--column", "--with-filename", "--no-heading", "--max-columns=1", "--crlf", f"--regexp={pattern}"]
         argv += matching if pattern else ["--files"]
-    elif git := _program("git", rules):
+    elif git := find_program("git", rules.workspace, *rules.writable):
         argv = [git, "--literal-pathspecs", "grep", "--no-index", "--null", "--no-color", "--no-textconv"]
         listing = ["--files-without-match", "-e", "a^b", "--extended-regexp"]
         is_ignored = start != "." and not await _finds_any([*argv, "--exclude-standard", *listing, "--", start], root)
@@ -87,13 +87,3 @@ async def _records(argv: list[str], folder: Path, end: bytes) -> AsyncGenerator[
             await process.stdout.read()
             await process.wait()
         complaints.cancel()
-
-
-def _program(name: str, rules: PathRules) -> str | None:
-    """Never one that a command could have written: this runs outside the sandbox."""
-    for folder in map(Path, os.get_exec_path()):
-        if folder.is_absolute() and (found := shutil.which(name, path=folder)):
-            real = Path(found).resolve()
-            if not any(rules.reaches(each, write=True) for each in (folder, folder.resolve(), real)):
-                return found
-    return None

@@ -12,10 +12,11 @@ from pydantic import Field, model_validator
 from toprope.edits import disk
 from toprope.edits.change import FileChange
 from toprope.errors import TopropeError
+from toprope.models.messages import MAX_OUTPUT
 from toprope.policy.effects import Effect, Read, Run, Write
 from toprope.policy.paths import within
 from toprope.sandbox.stamps import children, is_file, is_folder
-from toprope.tools.base import MAX_OUTPUT, Kind, Outcome, Scene, Tool
+from toprope.tools.base import Kind, Outcome, Scene, Tool
 from toprope.workspace.git import git
 
 MAX_PATHS = 2_000

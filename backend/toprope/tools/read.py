@@ -16,9 +16,10 @@ from toprope.edits.document import digest
 from toprope.edits.encoding import shown, with_lf
 from toprope.edits.match import MAX_SIZE
 from toprope.errors import TopropeError
+from toprope.models.messages import MAX_OUTPUT
 from toprope.policy.effects import Effect, Read
 from toprope.tools import images
-from toprope.tools.base import MAX_OUTPUT, Kind, Outcome, Scene, Tool
+from toprope.tools.base import Kind, Outcome, Scene, Tool
 
 _ROOM = MAX_OUTPUT - 400  # the rest is for notes
 

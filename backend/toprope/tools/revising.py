@@ -9,7 +9,8 @@ from toprope.edits.fit import shared_start
 from toprope.edits.match import MAX_SIZE
 from toprope.edits.syntax import added_error
 from toprope.errors import TopropeError
-from toprope.tools.base import MAX_OUTPUT, Outcome, Scene, TextDiff, Tool
+from toprope.models.messages import MAX_OUTPUT
+from toprope.tools.base import Outcome, Scene, TextDiff, Tool
 
 _WHOLE_DIFF = 20_000  # characters of a file that is shown whole
 _MAX_EXCERPT = 100_000

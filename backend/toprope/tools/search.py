@@ -14,10 +14,11 @@ from pydantic import Field
 from toprope.edits import disk, lines
 from toprope.edits.encoding import shown
 from toprope.errors import TopropeError
+from toprope.models.messages import MAX_OUTPUT
 from toprope.policy.effects import Effect, Read
 from toprope.policy.paths import within
 from toprope.tools import grep
-from toprope.tools.base import MAX_OUTPUT, Kind, Outcome, Scene, Tool
+from toprope.tools.base import Kind, Outcome, Scene, Tool
 
 MAX_MATCHES, MAX_FILES = 200, 500
 TIME_LIMIT = 20.0  # seconds

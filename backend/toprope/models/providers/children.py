@@ -6,20 +6,19 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import IO
 
-from toprope.config.keys import VARIABLES
+from toprope.config.secrets import without_keys
 from toprope.models.served import Setup
 
 
 async def start(
     setup: Setup, argv: Sequence[str], output: IO[bytes] | int, variables: Mapping[str, str]
 ) -> asyncio.subprocess.Process:
-    environ = {name: value for name, value in setup.choice.environ.items() if name not in VARIABLES.values()}
     child = await asyncio.create_subprocess_exec(
         *(sys.executable, "-I", "-S", str(Path(__file__).with_name("tether.py")), *argv),
         stdin=asyncio.subprocess.PIPE,
         stdout=output,
         stderr=asyncio.subprocess.STDOUT,
-        env={**environ, **variables},
+        env={**without_keys(setup.choice.environ), **variables},
         cwd=setup.choice.folders.private(),  # llama.cpp loads libraries from its working folder
         start_new_session=True,  # Ctrl-C cancels a turn, and must not unload the model
     )
