@@ -4,7 +4,7 @@ import { Editor } from "./support/editor";
 import { call, edit, held, shell } from "./support/model";
 import { TOPROPE } from "./support/programs";
 
-const THEMES = { light: "Light Modern", contrast: "Dark High Contrast", dark: "Dark Modern" };
+const THEMES = { light: "Light Modern", contrast: "Default High Contrast", dark: "Dark Modern" };
 const CART = `"""The shopping cart."""
 
 TAX = 0.2
@@ -43,14 +43,16 @@ const { page, panel } = editor;
 async function wear(look: { style: string; classes: string }) {
   await panel.locator("body").evaluate((body, { style, classes }) => {
     document.documentElement.style.cssText = style;
-    body.className = classes;
+    body.setAttribute("class", classes);
   }, look);
 }
 
 async function record(theme: string) {
   editor.configure({ "toprope.executable": TOPROPE, "workbench.colorTheme": theme });
-  await panel.locator(`body[data-vscode-theme-name$="${theme}"]`).waitFor();
-  return panel.locator("body").evaluate((body) => ({ style: document.documentElement.style.cssText, classes: body.className }));
+  await panel.locator(`body[data-vscode-theme-id$="${theme}"]`).waitFor();
+  return panel
+    .locator("body")
+    .evaluate((body) => ({ style: document.documentElement.style.cssText, classes: body.getAttribute("class") ?? "" }));
 }
 
 try {
@@ -74,7 +76,11 @@ try {
   await editor.composer.press("Enter");
   await editor.turn(
     "The cart's total ignores quantities and shipping. Fix it.",
-    [{ thinking: "The sum is the place to look." }, call("read", { path: "cart.py" }), plan("in_progress", "pending", "pending")],
+    [
+      { thinking: "The sum is the place to look." },
+      call("read", { path: "cart.py" }),
+      plan("in_progress", "pending", "pending"),
+    ],
     edit("cart.py", ["i.price for", "i.price * i.count for"], ["(1 + TAX)", "(1 + TAX) + shipping(net)"]),
     [call("write", { path: "test_cart.py", content: TEST }), plan("completed", "completed", "completed")],
     "Fixed both in `cart.py`: each price is now **multiplied by its count**, and shipping is added.",
@@ -98,8 +104,13 @@ try {
   await panel.getByRole("combobox", { name: "Mode", exact: true }).click();
   await shoot("modes");
   await panel.getByRole("option", { name: "Ask The" }).click();
-  const reply = held("## Rounding\n\n| Case | Total |\n|---|--:|\n| pens | 7.20 |\n\n- [x] tax\n- [ ] cents\n\n```python\ndef cents(x):\n    return round(x, 2)  # half to even\n```");
-  await editor.send("Raise the tax", edit("cart.py", ["0.2", "0.21"]), shell("seq 20; ls missing"), [plan("completed", "in_progress", "pending"), reply.text]);
+  const reply = held(
+    "## Rounding\n\n| Case | Total |\n|---|--:|\n| pens | 7.20 |\n\n- [x] tax\n- [ ] cents\n\n```python\ndef cents(x):\n    return round(x, 2)  # half to even\n```",
+  );
+  await editor.send("Raise the tax", edit("cart.py", ["0.2", "0.21"]), shell("seq 20; ls missing"), [
+    plan("completed", "in_progress", "pending"),
+    reply.text,
+  ]);
   await panel.getByText("Make this change?").waitFor();
   await shoot("approve-edit");
   await editor.button("Allow once").click();
@@ -125,7 +136,7 @@ try {
   await editor.button("Try again").waitFor();
   await shoot("failed");
 } catch (error) {
-  await page.screenshot({ path: "dist/screenshots/failure.png" });
+  await editor.keepEvidence("screenshots");
   throw error;
 } finally {
   await editor.close();

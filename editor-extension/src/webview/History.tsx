@@ -94,5 +94,5 @@ function Rename({ title, onDone }: { title: string; onDone: (title?: string) => 
 function ago(time: string): string {
   const elapsed = Date.now() - Date.parse(time);
   const [unit, size] = UNITS.find(([, size]) => elapsed >= size) ?? [];
-  return unit && size ? new Intl.RelativeTimeFormat("en").format(-Math.floor(elapsed / size), unit) : "Just now";
+  return unit ? new Intl.RelativeTimeFormat("en").format(-Math.floor(elapsed / size), unit) : "Just now";
 }

@@ -8,7 +8,7 @@ import { KEY, Model, type Reply } from "./model";
 import { CHROMIUM, TOPROPE } from "./programs";
 import { type Server, startServer } from "./server";
 
-const PATIENCE_MS = 60_000;
+const PATIENCE_MS = Number(process.env.PATIENCE_MS ?? 120_000);
 const SETTINGS = {
   "workbench.startupEditor": "none",
   "workbench.secondarySideBar.defaultVisibility": "hidden",
@@ -22,7 +22,7 @@ const SETTINGS = {
   "json.schemaDownload.enable": false,
 };
 
-interface Options {
+export interface Options {
   /** As on a new machine: no backend, no key, and a workspace that is not yet trusted. */
   firstRun?: boolean;
   files?: Record<string, string>;
@@ -41,7 +41,8 @@ export class Editor {
   static async open({ firstRun = false, files = {}, scale = 1 }: Options = {}): Promise<Editor> {
     const scratch = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), "toprope-")));
     const model = new Model();
-    const env = { ANTHROPIC_BASE_URL: await model.listen(), ...(firstRun ? {} : { ANTHROPIC_API_KEY: KEY }) };
+    await model.listen();
+    const env = { ANTHROPIC_BASE_URL: model.url, ...(firstRun ? {} : { ANTHROPIC_API_KEY: KEY }) };
     const server = await startServer(scratch, env, firstRun ? [] : ["--disable-workspace-trust"]);
     const browser = await chromium.launch({ executablePath: CHROMIUM });
     const page = await browser.newPage({ viewport: { width: 1200, height: 800 }, deviceScaleFactor: scale });
@@ -50,7 +51,10 @@ export class Editor {
     try {
       editor.configure(firstRun ? {} : { "toprope.executable": TOPROPE });
       for (const [name, text] of Object.entries({ "README.md": "A shop.\n", ...files })) editor.write(name, text);
-      await page.route((url) => url.hostname !== "127.0.0.1", (route) => route.abort());
+      await page.route(
+        (url) => url.hostname !== "127.0.0.1",
+        (route) => route.abort(),
+      );
       await page.goto(`${server.url}?folder=${editor.path("")}`);
       await editor.showPanel();
       return editor;
@@ -89,6 +93,16 @@ export class Editor {
     fs.writeFileSync(this.path(name), text);
   }
 
+  backends(): number[] {
+    return this.server.processes(/toprope lsp$/);
+  }
+
+  /** What the extension has saved of the session and the draft. */
+  desk(): string {
+    const folder = "../data/User/globalStorage/toprope.toprope/desks";
+    return this.read(path.join(folder, ...fs.readdirSync(this.path(folder))));
+  }
+
   configure(settings: object): void {
     this.write("../data/User/settings.json", JSON.stringify(SETTINGS));
     this.write("../data/Machine/settings.json", JSON.stringify(settings));
@@ -101,6 +115,13 @@ export class Editor {
 
   async command(title: string): Promise<void> {
     await this.quickOpen(`>${title}`, title);
+  }
+
+  /** Answers one of VS Code's input boxes. */
+  async enter(title: string, text: string): Promise<void> {
+    await this.page.locator(".quick-input-title").getByText(title).waitFor();
+    await this.page.locator(".quick-input-box input").fill(text);
+    await this.page.keyboard.press("Enter");
   }
 
   async openFile(name: string): Promise<void> {
@@ -118,7 +139,7 @@ export class Editor {
   }
 
   async pick(picker: string, option: string | RegExp): Promise<void> {
-    await this.panel.getByRole("combobox", { name: picker }).last().click();
+    await this.panel.getByRole("combobox", { name: picker, exact: true }).last().click();
     await this.panel.getByRole("option", { name: option }).click();
   }
 
@@ -137,6 +158,14 @@ export class Editor {
 
   async idle(): Promise<void> {
     await this.panel.getByText("Toprope is ready.").waitFor({ state: "attached" });
+  }
+
+  /** Keeps a picture of the window and VS Code's logs, which hold the backend's, under dist/failures. */
+  async keepEvidence(name: string): Promise<void> {
+    const folder = path.join("dist", "failures", name.replace(/\W+/g, "-"));
+    fs.rmSync(folder, { recursive: true, force: true });
+    fs.cpSync(this.path("../data/logs"), folder, { recursive: true });
+    await this.page.screenshot({ path: path.join(folder, "window.png") });
   }
 
   async close(): Promise<void> {

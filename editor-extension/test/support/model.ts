@@ -42,9 +42,11 @@ export function held(start: string, end = "") {
 export class Model {
   /** The newest request for a step of the agent. */
   last?: Request;
+  readonly paths: unknown[] = [];
   private script: Reply[] = [];
   private ids = 0;
   private readonly server = createServer((request, response) => {
+    this.paths.push(request.url);
     this.serve(request, response).catch(() => response.destroy());
   });
 
@@ -58,8 +60,11 @@ export class Model {
     this.script = script;
   }
 
-  async listen(): Promise<string> {
+  async listen(): Promise<void> {
     await once(this.server.listen(0, "127.0.0.1"), "listening");
+  }
+
+  get url(): string {
     return `http://127.0.0.1:${(this.server.address() as AddressInfo).port}`;
   }
 
@@ -84,11 +89,14 @@ export class Model {
   }
 
   private async stream(response: ServerResponse, { model }: Request, reply: Reply): Promise<void> {
-    const send = (type: string, data = {}) => response.write(`event: ${type}\ndata: ${JSON.stringify({ type, ...data })}\n\n`);
+    const send = (type: string, data = {}) =>
+      response.write(`event: ${type}\ndata: ${JSON.stringify({ type, ...data })}\n\n`);
     const usage = { input_tokens: 18_400, output_tokens: 120 };
     let stop = "end_turn";
     response.writeHead(200, { "content-type": "text/event-stream" });
-    send("message_start", { message: { id: `msg_${++this.ids}`, type: "message", role: "assistant", model, content: [], usage } });
+    send("message_start", {
+      message: { id: `msg_${++this.ids}`, type: "message", role: "assistant", model, content: [], usage },
+    });
     for (const [index, part] of [reply].flat().entries()) {
       const start = (block: object) => send("content_block_start", { index, content_block: block });
       const add = (delta: object) => send("content_block_delta", { index, delta });

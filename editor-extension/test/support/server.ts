@@ -11,8 +11,8 @@ const QUIET = ["--disable-telemetry", "--disable-update-check", "--disable-getti
 
 export interface Server {
   url: string;
-  /** The ids of the server's descendants whose command line ends so. */
-  processes(ending: string): number[];
+  /** The ids of the server's descendants whose command line matches. */
+  processes(pattern: RegExp): number[];
   stop(): Promise<void>;
 }
 
@@ -20,7 +20,8 @@ export async function startServer(scratch: string, extra: NodeJS.ProcessEnv, fla
   const env = {
     ...Object.fromEntries(Object.entries(process.env).filter(([name]) => FOR_PIP.test(name))),
     HOME: path.join(scratch, "home"),
-    PATH: [path.dirname(PYTHON), "/usr/local/bin", "/usr/bin", "/bin"].join(path.delimiter),
+    // conda-forge's code-server runs on the first `node` on PATH, and needs the one beside it.
+    PATH: [path.dirname(PYTHON), path.dirname(CODE_SERVER), "/usr/local/bin", "/usr/bin", "/bin"].join(path.delimiter),
     EXTENSIONS_GALLERY: "{}",
     ...extra,
   };
@@ -38,12 +39,13 @@ export async function startServer(scratch: string, extra: NodeJS.ProcessEnv, fla
     });
     void exited.then(() => reject(new Error(`${CODE_SERVER} exited before it listened.`)));
   });
-  const processes = (ending: string) => descendants(child.pid ?? NaN).flatMap(({ pid, command }) => (command.endsWith(ending) ? pid : []));
+  const processes = (pattern: RegExp) =>
+    descendants(child.pid ?? NaN).flatMap(({ pid, command }) => (pattern.test(command) ? pid : []));
   return {
     url,
     processes,
     async stop() {
-      for (const pid of processes("")) kill(pid);
+      for (const pid of processes(/^/)) kill(pid);
       child.kill("SIGKILL");
       await exited;
     },
@@ -57,7 +59,8 @@ function descendants(ancestor: number): { pid: number; command: string }[] {
     parent: Number(parent),
     command,
   }));
-  const below = (pid: number): typeof all => all.filter(({ parent }) => parent === pid).flatMap((it) => [it, ...below(it.pid)]);
+  const below = (pid: number): typeof all =>
+    all.filter(({ parent }) => parent === pid).flatMap((it) => [it, ...below(it.pid)]);
   return below(ancestor);
 }
 

@@ -1,0 +1,23 @@
+// Tests that share one window, since starting VS Code takes longer than most of them do.
+import { after, test } from "node:test";
+import { Editor, type Options } from "./editor";
+
+/** Returns what declares a test. One that fails keeps its evidence, and the next gets a new window. */
+export function inOneWindow(options: Options = {}) {
+  let shared: Editor | undefined;
+  after(() => shared?.close());
+  return (name: string, body: (editor: Editor) => Promise<void>): void => {
+    test(name, async () => {
+      const used = shared;
+      const editor = (shared ??= await Editor.open(options));
+      try {
+        if (used) await editor.newSession();
+        await body(editor);
+      } catch (error) {
+        shared = undefined;
+        await editor.keepEvidence(name).finally(() => editor.close());
+        throw error;
+      }
+    });
+  };
+}
