@@ -2,5 +2,6 @@
 
 import importlib
 
-for name in ("anthropic", "anthropic.resources", "git", "toprope.cli.run", "toprope.agent.turn", "toprope.server.lsp"):
+LIBRARIES = ("anthropic", "anthropic.resources", "git", "jsonschema", "mcp")
+for name in (*LIBRARIES, "toprope.cli.run", "toprope.agent.turn", "toprope.server.lsp"):
     importlib.import_module(name)

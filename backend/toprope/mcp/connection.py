@@ -161,6 +161,7 @@ def _reason(error: BaseException) -> str:
         error = error.exceptions[0]
     if isinstance(error, TimeoutError | RequestTimeoutError):
         return "it gave no answer within its `timeout`"
-    return (
-        "it sent an answer that MCP does not allow" if isinstance(error, ValidationError) else str(error) or repr(error)
-    )
+    if isinstance(error, ValidationError):
+        first = error.errors()[0]
+        return f"it sent an answer that MCP does not allow, at {'.'.join(map(str, first['loc']))}: {first['msg']}"
+    return str(error) or repr(error)

@@ -94,7 +94,7 @@ def _resolves(reference: str, schema: dict[str, JsonValue]) -> bool:
     from referencing.jsonschema import DRAFT202012
 
     try:
-        Registry().resolver_with_root(DRAFT202012.create_resource(schema)).lookup(reference)  # type: ignore[var-annotated]
+        Registry().resolver_with_root(DRAFT202012.create_resource(schema)).lookup(reference)
     except (Unresolvable, ValueError, TypeError):
         return False
     return True

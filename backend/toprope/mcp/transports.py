@@ -50,6 +50,7 @@ async def stdio(program: Program, fail: Fail) -> AsyncIterator[TransportStreams]
         for task in tasks:
             task.cancel()
         with anyio.CancelScope(shield=True):
+            await asyncio.wait(tasks)  # a pipe takes one reader at a time
             await pipes.close()
 
 
@@ -89,9 +90,7 @@ class _Pipes:
             self._stdin.transport.abort()  # the keeper then ends the server and all that it started
         with suppress(TimeoutError):
             async with asyncio.timeout(_EXIT_SECONDS):
-                while await self._stdout.read(MAX_MESSAGE):
-                    pass
-                await self._process.wait()
+                await self._process.communicate()  # it is not over until its pipes are empty
 
     async def _drain(self, stderr: asyncio.StreamReader) -> None:
         while piece := await stderr.read(65_536):
