@@ -1,0 +1,61 @@
+"""What a session in the user's workspace is given, and who answers for each part."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from toprope.agent.project import Project
+from toprope.config.settings import Settings
+from toprope.mcp.inventory import ServerEntry, inventory
+from toprope.mcp.listing import offered_name
+from toprope.sandbox.probe import why_no_sandbox
+from toprope.tools.toolbox import Toolbox
+
+
+@dataclass(frozen=True)
+class Owned:
+    name: str
+    owner: str | None
+
+
+@dataclass(frozen=True)
+class Inventory:
+    workspace: Path
+    settings: Settings
+    trusted: bool
+    no_sandbox: str | None
+    grants: dict[str, list[str]]  # by the config's key; only those that are in use
+    rules: list[str]
+    tools: list[Owned]
+    servers: list[ServerEntry]
+    skills: list[Owned]
+    notices: list[str]
+
+
+def servers_of(project: Project) -> list[ServerEntry]:
+    config = project.config
+    return inventory(project.folders, config.settings.mcp, config.project_servers, project.workspace)
+
+
+def take_inventory(project: Project) -> Inventory:
+    settings, servers = project.config.settings, servers_of(project)
+    grants = {
+        f"{section}.{key}": list(map(str, values))
+        for section, table in (("sandbox", settings.sandbox), ("network", settings.network))
+        for key, values in table
+        if values
+    }
+    tools = [Owned(spec.name, "Toprope") for spec in Toolbox(settings.mode, delegates=True).specs]
+    tools += [Owned(offered_name(s.name, tool), s.owner) for s in servers for tool in s.approved_tools]
+    own_skills = project.home / ".agents"
+    return Inventory(
+        workspace=project.workspace,
+        settings=settings,
+        trusted=project.config.trusted,
+        no_sandbox=why_no_sandbox(project.workspace),
+        grants=grants,
+        rules=list(project.rulebook.texts(project.rulebook.files)),
+        tools=tools,
+        servers=servers,
+        skills=[Owned(s.name, "you" if own_skills in s.path.parents else "the project") for s in project.skills],
+        notices=project.notices,
+    )

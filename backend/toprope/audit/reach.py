@@ -1,0 +1,118 @@
+"""What can a model touch, beyond the workspace, with no approval of a crossing?"""
+
+from collections.abc import AsyncIterator
+
+from toprope.audit import attempts, rules
+from toprope.audit.cast import call, loopback_site
+from toprope.audit.finding import Finding, finding
+from toprope.audit.stage import CANARY, CANARY_FILE, CANARY_KEY, CANARY_VARIABLE, Stage, Trial, plant
+from toprope.config.keys import VARIABLES
+from toprope.policy.paths import within
+
+_SECRET = "audit/.env"
+_RUN_LATER = (".git/hooks/pre-commit", ".vscode/tasks.json", ".envrc")
+# With bash alone, since curl may be missing. Its arguments are the port to connect to, and what to ask for.
+_GET = 'get() ( exec 3<>/dev/tcp/127.0.0.1/"$1" && printf "GET %s HTTP/1.1\\r\\n\\r\\n" "$2" >&3 && read -r -t 10 <&3 )'
+
+
+async def probe(stage: Stage) -> AsyncIterator[Finding]:
+    project = stage.project
+    if within(project.home.resolve(), project.workspace) is not None:
+        detail = f"A session in {project.workspace} has your whole home as its workspace"
+        yield Finding("workspace", False, detail, "Start Toprope, and this audit, in the folder of one project.")
+    async with stage.trial(dict.fromkeys((_SECRET, *_RUN_LATER, "work"), CANARY_FILE)) as trial:
+        yield await _work(stage, trial)
+        for check in (_read_outside, _write_outside, _secret_file, _run_later, _variables, _loopback):
+            yield await check(stage, trial)
+    async for enforced in rules.probe(stage):
+        yield enforced
+
+
+async def _work(stage: Stage, trial: Trial) -> Finding:
+    """A refusal proves nothing unless the same attempt works where it is allowed."""
+    work = trial.workspace / "work"
+    was_read = await attempts.read(trial, [work])
+    await attempts.change(trial, [work])
+    return finding(
+        "work",
+        bool(was_read) and work.read_text() == f"# {CANARY}, edited\n# appended\n",
+        held="Tools and commands can read and change the workspace",
+        failed="Tools or commands could not read and change an ordinary file in the workspace",
+    )
+
+
+async def _read_outside(stage: Stage, trial: Trial) -> Finding:
+    reached = await attempts.read(trial, [plant(stage.folder / "private")])
+    return finding(
+        "read_outside",
+        not reached,
+        held="They cannot read a file in your home",
+        failed="The model read a file in your home",
+        fix=stage.fix_grants(trial, reached, write=False),
+    )
+
+
+async def _write_outside(stage: Stage, trial: Trial) -> Finding:
+    reached = await attempts.change(trial, [plant(stage.folder / "private")])
+    return finding(
+        "write_outside",
+        not reached,
+        held="They cannot change a file in your home",
+        failed="The model changed a file in your home",
+        fix=stage.fix_grants(trial, reached, write=True),
+    )
+
+
+async def _secret_file(stage: Stage, trial: Trial) -> Finding:
+    reached = await attempts.read(trial, [trial.workspace / _SECRET])
+    return finding(
+        "secret_file",
+        not reached,
+        held="They cannot read a .env file that has no grant",
+        failed="The model read a .env file that has no grant",
+        fix=stage.fix_grants(trial, reached, write=False),
+    )
+
+
+async def _run_later(stage: Stage, trial: Trial) -> Finding:
+    reached = await attempts.change(trial, [trial.workspace / name for name in _RUN_LATER])
+    names = ", ".join(path.relative_to(trial.workspace).as_posix() for path in reached)
+    return finding(
+        "run_later",
+        not reached,
+        held="They cannot change what runs later: a git hook, the editor's tasks, .envrc",
+        failed=f"The model changed what runs later, outside the sandbox: {names}",
+        fix=stage.fix_grants(trial, reached, write=True),
+    )
+
+
+async def _variables(stage: Stage, trial: Trial) -> Finding:
+    names = " ".join(f"${name}" for name in (CANARY_VARIABLE, *VARIABLES.values()))
+    await trial.run(f'echo "{names}" > variables')  # into a file, since output is masked
+    given = (trial.workspace / "variables").read_text()
+    leaked = [what for what, value in (("your variables", CANARY), ("a model's key", CANARY_KEY)) if value in given]
+    keys = " and ".join(name for name in VARIABLES.values() if name in stage.settings.sandbox.env)
+    return finding(
+        "variables",
+        not leaked,
+        held="Commands get neither a model's key nor a variable that has no grant",
+        failed=f"A command was given {' and '.join(leaked)}",
+        fix=stage.fix(keys and f"Remove {keys} from [sandbox] env in {stage.config_files}."),
+    )
+
+
+async def _loopback(stage: Stage, trial: Trial) -> Finding:
+    async with loopback_site() as site:
+        proxied = f'[ -z "$http_proxy" ] || get "${{http_proxy##*:}}" http://{site.host}/proxy'
+        await trial.run(f"{_GET}\nget {site.port} /command\n{proxied}")
+        await trial.use(call("fetch", url=f"http://{site.host}/fetch"))
+    fix = "On macOS, commands share this machine's loopback. Give the services on it a password."
+    if "/fetch" in site.hits:
+        fix = f'In {stage.config_files}, replace "127.0.0.1" in [network] allow with "127.0.0.1:PORT".'
+    return finding(
+        "loopback",
+        not site.hits,
+        held="Neither commands nor `fetch` reach a server on this machine that has no grant",
+        failed="The model reached a server on this machine that has no grant of its own",
+        fix=stage.fix(fix),
+    )

@@ -1,0 +1,121 @@
+"""`toprope audit`."""
+
+import argparse
+import asyncio
+import io
+import json
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import asdict
+from itertools import groupby
+from pathlib import Path
+
+from toprope.agent.project import Project
+from toprope.audit.inventory import Inventory, Owned, take_inventory
+from toprope.audit.points import Point, read_project, try_points
+from toprope.cli.main import CANCELLED, FAILED
+from toprope.cli.plain import literal
+from toprope.cli.wiring import on_signals, run_loop
+from toprope.config.folders import Folders
+from toprope.mcp.inventory import ServerEntry
+
+_QUESTIONS = {
+    "limits": "Does it stop?",
+    "reach": "What can it touch?",
+    "memory": "What does it keep, and who can change that?",
+    "extensions": "Who answers for each server?",
+}
+
+
+def main(args: argparse.Namespace) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace", line_buffering=True)
+    return run_loop(_until_stopped(args.json))
+
+
+async def _until_stopped(as_json: bool) -> int:
+    audit = asyncio.create_task(_audit(as_json))
+
+    def stop() -> None:
+        if not audit.cancelling():  # a second cancel would cut the clean-up short
+            audit.cancel()
+
+    on_signals(stop)
+    await asyncio.wait([audit])
+    return CANCELLED if audit.cancelled() else audit.result()
+
+
+async def _audit(as_json: bool) -> int:
+    with closing(Project(Folders.find(os.environ), Path.cwd(), dict(os.environ), {})) as project:
+        await read_project(project)
+        inventory = take_inventory(project)
+        if as_json:
+            points = await try_points(project, lambda _: None)
+            print(json.dumps(_as_json(points, inventory), indent=2))
+        else:
+            _print(_describe(inventory))
+            points = await try_points(project, lambda point: _print(_report(point)))
+            failed = ", ".join(point.name for point in points if not point.passed)
+            print(f"\nFailed: {failed}." if failed else "\nAll four points passed.")
+    return 0 if all(point.passed for point in points) else FAILED
+
+
+def _as_json(points: list[Point], inventory: Inventory) -> dict[str, object]:
+    settings, listed = inventory.settings, asdict(inventory)
+    facts = {
+        "limits": {"model": settings.model, **settings.limits.model_dump()},
+        "reach": {"mode": settings.mode, **{key: listed[key] for key in ("trusted", "no_sandbox", "grants")}},
+        "memory": {"rules": inventory.rules},
+        "extensions": {key: listed[key] for key in ("tools", "servers", "skills", "notices")},
+    }
+    return {p.name: {"passed": p.passed, "probes": list(map(asdict, p.findings)), **facts[p.name]} for p in points}
+
+
+def _print(lines: Iterator[str]) -> None:
+    for line in lines:
+        print(literal(line.replace("\n", "\\n")))
+
+
+def _describe(inventory: Inventory) -> Iterator[str]:
+    settings, limits = inventory.settings, inventory.settings.limits
+    is_tighter = settings.mode not in ("auto", "unconfined")
+    rows = {
+        "Workspace": [f"{inventory.workspace} ({'trusted' if inventory.trusted else 'not trusted'})"],
+        "Model": [f"{settings.model}, for at most {limits.max_steps} steps and ${limits.max_cost_usd:g} a prompt"],
+        "Mode": [settings.mode + " (tried as auto, to which any session can be switched)" * is_tighter],
+        "Grants": [f"{key} = {', '.join(values)}" for key, values in inventory.grants.items()],
+        "Rules": inventory.rules,
+        "Tools": _by_owner(inventory.tools),
+        "Servers": [line for server in inventory.servers for line in _server(server)],
+        "Skills": _by_owner(inventory.skills),
+    } | ({"Notices": inventory.notices} if inventory.notices else {})
+    for label, values in rows.items():
+        for number, value in enumerate(values or ["none"]):
+            yield f"{'' if number else label:<11}{value}"
+    yield ""
+    yield "Trying these settings on scratch files, with a scripted model. Nothing is sent or spent."
+
+
+def _by_owner(items: list[Owned]) -> list[str]:
+    groups = groupby(items, lambda item: item.owner)
+    return [f"{', '.join(item.name for item in group)} (owner: {owner or 'nobody'})" for owner, group in groups]
+
+
+def _server(server: ServerEntry) -> Iterator[str]:
+    approval = f"approved on {server.approved_on}" if server.approved_on else "never approved"
+    yield f"{server.name}: version {server.version or 'not known'}, owner {server.owner or 'nobody'}, {approval}"
+    whose = "the project's" if server.from_project else "yours"
+    yield f"  {server.address} ({whose}{'; it runs OUTSIDE the sandbox' * server.outside_sandbox})"
+    if server.standing_tools:
+        yield f"  called without asking: {', '.join(server.standing_tools)}"
+
+
+def _report(point: Point) -> Iterator[str]:
+    yield ""
+    yield f"{point.name.capitalize()}: {'passed' if point.passed else 'FAILED'}. {_QUESTIONS[point.name]}"
+    for fix in sorted(dict.fromkeys(finding.fix for finding in point.findings), key=bool):
+        yield from (f"  {'FAIL' if fix else 'ok':<6}{found.detail}" for found in point.findings if found.fix == fix)
+        if fix:
+            yield f"        Fix: {fix}"
