@@ -21,6 +21,7 @@ from support.fake_editor import RpcError
 from support.world import World, eventually, running
 
 SESSIONS = 20
+FAULTS = (429, 529, "error_event", "no_message_stop", "max_tokens")
 MARKER = "3000.0451"  # in the command line of every job
 
 
@@ -49,9 +50,9 @@ class Soak:
             "read": (25, call("read", path=f"{folder}/a.txt")),
             "search": (8, call("search", pattern=token)),
             "job": (1, shell(f"sleep {MARKER}", background=True)),
-            "fault": (6, Fault(self.chance.choice([429, 529, "error_event", "no_message_stop", "max_tokens"]), shell("touch never"))),
+            "fault": (6, Fault(self.chance.choice(FAULTS), shell("touch never"))),
             "done": (15, "Done."),
-        }  # fmt: skip
+        }
         (kind,) = self.chance.choices(list(replies), [weight for weight, _ in replies.values()])
         reply = replies[kind][1]
         if kind != "done":
