@@ -29,8 +29,11 @@ def loopback_only(monkeypatch):
 
         return call
 
+    def peer(own, address):
+        return "127.0.0.1" if own.family == socket.AF_UNIX else address[0]  # the fork server, which starts the agent
+
     monkeypatch.setattr(socket, "getaddrinfo", guarded(socket.getaddrinfo, lambda host, *_: host))
-    monkeypatch.setattr(socket.socket, "connect", guarded(socket.socket.connect, lambda _, address: address[0]))
+    monkeypatch.setattr(socket.socket, "connect", guarded(socket.socket.connect, peer))
     yield
     assert strays == []
 
