@@ -39,7 +39,7 @@ class Retention:
     @contextmanager
     def writing(self) -> Iterator[None]:
         """Keeps pruning out between the writing of a blob and the holding of it."""
-        if not self._holds.is_dir():
+        if self._hold is None or not self._holds.is_dir():  # a restored backup may lack the empty folders
             self._shadow.create()
             self._holds.mkdir(exist_ok=True)
         with (self._shadow.folder / "writing").open("ab", buffering=0) as file:

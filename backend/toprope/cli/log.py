@@ -6,7 +6,7 @@ import os
 from datetime import UTC, datetime
 from pathlib import Path
 
-from toprope.checkpoints.events import FilesChanged
+from toprope.checkpoints.events import FilesChanged, Redone, TakenBack
 from toprope.cli.plain import literal
 from toprope.config.folders import Folders
 from toprope.models.messages import Text
@@ -58,6 +58,9 @@ def _detail(event: events.Event) -> str:
             return "FAILED " * event.is_error + _words(event.content)
         case FilesChanged():
             return f"{', '.join(event.paths):.300}"
+        case TakenBack() | Redone():
+            parts = [part.file for part in event.parts] if isinstance(event, TakenBack) else []
+            return f"{', '.join(file.name for file in (*event.files, *parts)):.300}"
     return " ".join(f"{name}={value!s:.160}" for name, value in event if value and name not in ("type", "agent"))
 
 

@@ -1,0 +1,65 @@
+"""What a release of format 1 stored still opens. The files in `format_1/` are never regenerated."""
+
+import hashlib
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from support.fake_api import shell
+
+STORED = Path(__file__).with_name("format_1")
+SESSION = "67f089cdfca6"
+
+
+@pytest.fixture
+def log(world):
+    path = world.state / "sessions" / SESSION / "log.sqlite"
+    path.parent.mkdir(parents=True)
+    return shutil.copyfile(STORED / "log.sqlite", path)
+
+
+@pytest.fixture
+def upgraded(world, log):
+    """The stored state, moved to this world's workspace by the rules of format 1 and not by today's code."""
+    key = hashlib.sha256(bytes(world.ws)).hexdigest()[:16]
+    shutil.copytree(STORED / "project", world.ws, dirs_exist_ok=True, copy_function=shutil.copyfile)
+    shutil.copytree(STORED / "workspace", world.state / "workspaces" / key, copy_function=shutil.copyfile)
+    with closing(sqlite3.connect(log)) as database, database:
+        head = b""
+        for seq, when, stored in database.execute("SELECT seq, time, body FROM events ORDER BY seq").fetchall():
+            body = stored.replace(b"/srv/example/home/project", bytes(world.ws)) if seq == 1 else stored
+            head = hashlib.sha256(head + repr(when).encode() + body).digest()
+            database.execute("UPDATE events SET body = ?, hash = ? WHERE seq = ?", (body, head, seq))
+        database.execute("UPDATE summary SET workspace = ?, head = ?", (str(world.ws), head))
+    return world
+
+
+def test_the_log_verifies_and_reads_whole(world, log):
+    assert world.cli("log", SESSION, "--verify").returncode == 0
+    assert len(world.cli("log", SESSION, "--json").stdout.splitlines()) == 81
+
+
+def test_the_session_is_listed_and_goes_on(upgraded):
+    assert "Convert the apple's price." in upgraded.cli("sessions").stdout
+    editor = upgraded.editor(session=False)
+    editor.load(SESSION)
+    assert "Converted the apple." in editor.said()
+    upgraded.api.play([again := shell("cat new.txt")])
+    assert editor.prompt() == "end_turn" and "made" in again.text
+    assert all(words in upgraded.api.steps[0].text for words in ("Convert the apple's price.", "Converted the pear."))
+
+
+def test_the_checkpoints_take_both_turns_back(upgraded):
+    assert "+pear 200" in upgraded.cli("diff").stdout
+    assert [upgraded.cli("undo").returncode for _ in range(2)] == [0, 0]
+    assert upgraded.read("prices.txt") == "apple 1\n" + "-\n" * 10 + "pear 2\n"
+    assert upgraded.read("old.txt") == "obsolete\n" and not (upgraded.ws / "new.txt").exists()
+
+
+def test_the_workspace_is_still_trusted(upgraded):
+    del upgraded.env["TOPROPE_MODEL"]
+    upgraded.turn("Hello.")
+    assert upgraded.api.steps[0].body["model"] == "claude-opus-5-5"  # which only the project's config names
