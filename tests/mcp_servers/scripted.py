@@ -75,5 +75,6 @@ for request in map(json.loads, sys.stdin):
         if reply == text("value-of-stop reading"):
             break
 select.select([sys.stdin], [], [])
+time.sleep(0.3)  # for the pipes to fill
 (FOLDER / "unread").touch()
 time.sleep(100)  # the end of its input does not stop it

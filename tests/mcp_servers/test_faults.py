@@ -56,7 +56,13 @@ def test_servers_that_cannot_start_are_each_named_once(world, notes):
     editor = world.turn("Hello.")
     play(world, editor, "Hello.")
     assert offered(world) == ["mcp__notes__lookup"]
-    for words in ("is not a program", "saying: no licence", "within its `timeout`", "odd did not start", "tools.0.inputSchema"):
+    for words in (
+        "is not a program",
+        "saying: no licence",
+        "within its `timeout`",
+        "odd did not start",
+        "tools.0.inputSchema",
+    ):
         assert editor.said().count(words) == 1, editor.said()
 
 

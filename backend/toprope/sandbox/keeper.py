@@ -6,6 +6,7 @@ and may import only the standard library.
 
 import contextlib
 import os
+import queue
 import signal
 import subprocess
 import sys
@@ -30,11 +31,20 @@ def main() -> None:
 
 
 def _relay(shell: "subprocess.Popen[bytes]") -> None:
+    """Another thread writes, so that a program which has stopped reading cannot hide the end of our input."""
+    waiting: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+    threading.Thread(target=_feed, args=(shell, waiting), daemon=True).start()
     with contextlib.suppress(OSError):
-        while shell.stdin and (data := os.read(0, 65536)):
-            shell.stdin.write(data)
-            shell.stdin.flush()
+        while data := os.read(0, 65536):
+            waiting.put(data)
     _kill_group(shell)
+
+
+def _feed(shell: "subprocess.Popen[bytes]", waiting: "queue.SimpleQueue[bytes]") -> None:
+    with contextlib.suppress(OSError):
+        while shell.stdin:
+            shell.stdin.write(waiting.get())
+            shell.stdin.flush()
 
 
 def _kill_group(shell: "subprocess.Popen[bytes]") -> None:

@@ -5,7 +5,7 @@ import importlib
 import re
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,7 +14,7 @@ from toprope.policy.paths import within
 from toprope.policy.policy import Policy
 from toprope.sensors.known_servers import KNOWN, Known, find_command, find_python
 from toprope.sensors.problem import Problem, new_problems
-from toprope.sensors.stamps import Stamps, stamp_matches, stamp_sources
+from toprope.sensors.sources import Sources, stamp_matches
 
 if TYPE_CHECKING:
     from toprope.sandbox.sandbox import Sandbox
@@ -43,7 +43,7 @@ class _Server:
     dropped: bool = False
     client: "LspClient | None" = None
     started_under: object = None
-    sources: Stamps = field(default_factory=dict)
+    sources: Sources | None = None
     work: asyncio.Task[list[Problem]] | None = None
 
 
@@ -83,6 +83,10 @@ class LanguageServers:
         if working := [server.work for server in self._servers if server.work and server.work.cancel()]:
             await asyncio.wait(working)
         await asyncio.gather(*(_stop(server) for server in self._servers if server.client))
+        for server in self._servers:
+            if server.sources:
+                server.sources.close()
+                server.sources = None
 
     def _is_free(self, server: _Server) -> bool:
         if not server.argv and time.monotonic() >= server.look_again_at:
@@ -116,11 +120,12 @@ class LanguageServers:
 
     async def _up_to_date(self, server: _Server, policy: Policy) -> "LspClient":
         workspace, known = self._workspace, server.known
-        sources = await asyncio.to_thread(stamp_sources, workspace, known.languages)
+        server.sources = server.sources or Sources(workspace, known.languages)
+        changes = await server.sources.changes()
         # Its confinement, its config and the installed packages are all fixed when a server starts.
         conditions = (policy.paths, policy.env, _confines(policy), stamp_matches(workspace, known.setup))
         if server.client and server.started_under == conditions:
-            server.client.tell_of_files(server.sources, sources)
+            server.client.tell_of_files(workspace, changes)
         else:
             await _stop(server)
             await asyncio.to_thread(importlib.import_module, "toprope.sensors.lsp_client")
@@ -130,7 +135,7 @@ class LanguageServers:
             settings = {"python": {"pythonPath": python} if python else {}, "rust-analyzer": {"checkOnSave": False}}
             server.client = LspClient(await self._sandbox.spawn(server.argv or (), policy), settings)
             await server.client.initialize(workspace)
-        server.started_under, server.sources = conditions, sources
+        server.started_under = conditions
         return server.client
 
 

@@ -16,13 +16,12 @@ from pygls.uris import to_fs_path
 
 from toprope.errors import TopropeError
 from toprope.sensors.problem import Problem
-from toprope.sensors.stamps import Stamps
+from toprope.sensors.sources import Change
 
 _SEVERITIES = {None: "error", 1: "error", 2: "warning"}
 _QUIET = 0.3  # seconds in which a server that pushes may follow its syntax errors with its type errors
 _SILENCE = 1.5  # seconds after which its silence about a changed text means that nothing changed
 _ASK_AGAIN = (-32800, -32801, -32802)  # cancelled, content modified, cancelled by the server
-_CREATED, _CHANGED, _DELETED = 1, 2, 3
 _IGNORED = (
     "window/logMessage window/showMessage window/showMessageRequest window/workDoneProgress/create $/progress "
     "telemetry/event client/unregisterCapability workspace/diagnostic/refresh $/typescriptVersion "
@@ -61,11 +60,9 @@ class LspClient:
         self._pulls |= reply["capabilities"].get("diagnosticProvider") not in (None, False)
         self._notify("initialized", {})
 
-    def tell_of_files(self, old: Stamps, new: Stamps) -> None:
-        kinds = {path: _CHANGED if path in old else _CREATED for path in new if old.get(path) != new[path]}
-        if kinds := kinds | dict.fromkeys(old.keys() - new.keys(), _DELETED):
-            changes = [{"uri": Path(path).as_uri(), "type": kind} for path, kind in kinds.items()]
-            self._notify("workspace/didChangeWatchedFiles", {"changes": changes})
+    def tell_of_files(self, workspace: Path, changes: Mapping[str, Change]) -> None:
+        if events := [{"uri": (workspace / name).as_uri(), "type": int(kind)} for name, kind in changes.items()]:
+            self._notify("workspace/didChangeWatchedFiles", {"changes": events})
 
     async def problems(self, texts: Mapping[Path, str], languages: Mapping[str, str]) -> list[Problem]:
         """What the server finds if the files hold these texts, whatever is on disk."""
@@ -183,7 +180,7 @@ def _message(item: dict[str, Any]) -> str:
 
 def _plain_converter() -> Converter:
     """Leaves payloads as JSON: pygls's typed client hangs on a reply that it cannot structure, as ruff's first is."""
-    converter: Converter = default_converter()
+    converter: Converter = default_converter()  # type: ignore[no-untyped-call]
     converter.register_structure_hook(JsonRPCResponseMessage, lambda data, cls: cls(**{"result": None, **data}))
     for kind in (JsonRPCRequestMessage, JsonRPCNotification):
         converter.register_structure_hook(kind, lambda data, cls: cls(**{"params": None, **data}))
