@@ -1,5 +1,6 @@
 """The base of every message: snake_case in Python, camelCase on the wire."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -27,7 +28,7 @@ class Empty(Wire):
 
 
 def _absolute(path: str) -> str:
-    if "\0" in path or not Path(path).is_absolute():
+    if b"\0" in os.fsencode(path) or not Path(path).is_absolute():
         raise ValueError("it must be an absolute path")
     return path
 

@@ -1,6 +1,7 @@
 """The method table: what each request does, on whichever wire it came."""
 
 import asyncio
+import re
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from functools import partial
@@ -105,7 +106,7 @@ class Api:
         return self._created(self._host.fork(request.session_id, self._editor, request.turn), [])
 
     async def list_sessions(self, request: acp.ListSessionsRequest) -> acp.ListSessionsResponse:
-        if not (cursor := request.cursor or "0").isdecimal():
+        if not re.fullmatch("[0-9]{1,9}", cursor := request.cursor or "0"):
             raise RpcError(INVALID_PARAMS, "The cursor is not one that session/list gave.")
         summaries, _ = self._host.store.summaries(Path(request.cwd).resolve() if request.cwd else None)
         used, end = [summary for summary in summaries if summary.title], int(cursor) + _PAGE

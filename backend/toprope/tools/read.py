@@ -88,7 +88,7 @@ class ReadTool(Tool):
                 raise TopropeError(f"{name} has only {source.number - 1} lines. Give a lower offset.")
             return _Page(f"[{name} is empty.]", 0, is_end=True)
         first = source.number
-        rows, is_cut = _rows(source, self.limit or _ROOM, "{}\t" if numbered else "")
+        rows, is_cut = _rows(source, min(self.limit or _ROOM, _ROOM), "{}\t" if numbered else "")
         last = first + len(rows) - 1
         is_end = source.at_end() and source.number == last + 1
         if not is_end:
