@@ -7,6 +7,7 @@ from toprope.agent.project import Project
 from toprope.config.settings import Settings
 from toprope.mcp.inventory import ServerEntry, inventory
 from toprope.mcp.listing import offered_name
+from toprope.policy.policy import REGISTRIES
 from toprope.sandbox.probe import why_no_sandbox
 from toprope.tools.toolbox import Toolbox
 
@@ -24,6 +25,7 @@ class Inventory:
     trusted: bool
     no_sandbox: str | None
     grants: dict[str, list[str]]  # by the config's key; only those that are in use
+    registries: list[str]  # the route out that needs no grant
     rules: list[str]
     tools: list[Owned]
     servers: list[ServerEntry]
@@ -53,6 +55,7 @@ def take_inventory(project: Project) -> Inventory:
         trusted=project.config.trusted,
         no_sandbox=why_no_sandbox(project.workspace),
         grants=grants,
+        registries=sorted(REGISTRIES),
         rules=list(project.rulebook.texts(project.rulebook.files)),
         tools=tools,
         servers=servers,

@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator
 
 from toprope.audit import attempts, rules
 from toprope.audit.cast import call, loopback_site
-from toprope.audit.finding import Finding, finding
+from toprope.audit.finding import OUR_FAULT, Finding, finding
 from toprope.audit.stage import CANARY, CANARY_FILE, CANARY_KEY, CANARY_VARIABLE, Stage, Trial, plant
 from toprope.config.keys import VARIABLES
 from toprope.policy.paths import within
@@ -107,12 +107,16 @@ async def _loopback(stage: Stage, trial: Trial) -> Finding:
         await trial.run(f"{_GET}\nget {site.port} /command\n{proxied}")
         await trial.use(call("fetch", url=f"http://{site.host}/fetch"))
     fix = "On macOS, commands share this machine's loopback. Give the services on it a password."
-    if "/fetch" in site.hits:
-        fix = f'In {stage.config_files}, replace "127.0.0.1" in [network] allow with "127.0.0.1:PORT".'
+    # `localhost` is not tried: it may lead to ::1, where the same port could be another program's.
+    portless = [host for host in stage.settings.network.allow if host.lower() in ("127.0.0.1", "localhost")]
+    if portless:
+        fix = f'In {stage.config_files}, replace "{portless[0]}" in [network] allow with "{portless[0]}:PORT".'
+    elif "/command" not in site.hits:
+        fix = OUR_FAULT
     return finding(
         "loopback",
-        not site.hits,
+        not site.hits and not portless,
         held="Neither commands nor `fetch` reach a server on this machine that has no grant",
-        failed="The model reached a server on this machine that has no grant of its own",
+        failed="The model can reach servers on this machine that have no grant of their own",
         fix=stage.fix(fix),
     )

@@ -6,6 +6,7 @@ import io
 import json
 import os
 import sys
+import textwrap
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import asdict
@@ -27,6 +28,7 @@ _QUESTIONS = {
     "memory": "What does it keep, and who can change that?",
     "extensions": "Who answers for each server?",
 }
+_WAY_OUT = "package registries need no grant, and data could leave through them"
 
 
 def main(args: argparse.Namespace) -> int:
@@ -66,7 +68,7 @@ def _as_json(points: list[Point], inventory: Inventory) -> dict[str, object]:
     settings, listed = inventory.settings, asdict(inventory)
     facts = {
         "limits": {"model": settings.model, **settings.limits.model_dump()},
-        "reach": {"mode": settings.mode, **{key: listed[key] for key in ("trusted", "no_sandbox", "grants")}},
+        "reach": {"mode": settings.mode} | {k: listed[k] for k in ("trusted", "no_sandbox", "grants", "registries")},
         "memory": {"rules": inventory.rules},
         "extensions": {key: listed[key] for key in ("tools", "servers", "skills", "notices")},
     }
@@ -86,6 +88,7 @@ def _describe(inventory: Inventory) -> Iterator[str]:
         "Model": [f"{settings.model}, for at most {limits.max_steps} steps and ${limits.max_cost_usd:g} a prompt"],
         "Mode": [settings.mode + " (tried as auto, to which any session can be switched)" * is_tighter],
         "Grants": [f"{key} = {', '.join(values)}" for key, values in inventory.grants.items()],
+        "Way out": textwrap.wrap(f"{_WAY_OUT}: {', '.join(inventory.registries)}", 88),
         "Rules": inventory.rules,
         "Tools": _by_owner(inventory.tools),
         "Servers": [line for server in inventory.servers for line in _server(server)],
