@@ -1,13 +1,17 @@
 """`toprope audit`: each point passes by default, and fails with a fix where the set-up is at fault."""
 
 import json
+import os
 import shutil
+import signal
 import subprocess
 
 import pytest
 
 from mcp_servers.notes import Notes
 from support.fake_api import call
+from support.launch import start
+from support.world import eventually
 
 POINTS = ["limits", "reach", "memory", "extensions"]
 
@@ -160,3 +164,12 @@ def test_a_broken_config_gets_one_message_and_exit_2(world):
     world.configure("[limits]\nmax_step = 5\n")
     done = world.cli("audit", "--json")
     assert (done.returncode, done.stdout) == (2, "") and "max_steps" in done.stderr and "Traceback" not in done.stderr
+
+
+def test_ctrl_c_exits_130_and_leaves_nothing_in_the_home(world):
+    before = files(world.home)
+    process = start([world.command, "audit"], world.env, world.ws, world.stderr)
+    with process.stdin, process.stdout:
+        assert eventually(lambda: any(world.home.glob(".toprope-audit-*/*/state/sessions")))
+        os.kill(process.pid, signal.SIGINT)
+        assert process.wait(30) == 130 and files(world.home) == before

@@ -39,13 +39,13 @@ def explain(
     for line in [line for line in lines if _UNWRITABLE.search(line)][:_MAX_LINES]:
         # An editor such as `sed -i` names only its temporary file.
         named = [path for path in _paths(command[:500], cwd) if path in confined.layout.stamps]
-        paths = [*named, *_paths(line, cwd)]
+        paths = [*named, *_paths(line, cwd)] or [cwd]  # a new file's bare name does not look like a path
         if line.startswith("error: unable to unlink old") and "none" in map(confined.layout.access, paths):
             notes.append("Git took a hidden file for changed. Run `git status`, which corrects that, and try again.")
         else:
             notes += [note for path in paths if (note := _unwritable(path, policy, confined))][-1:]
     for line in [line for line in lines if failed and _MISSING.search(line)][:_MAX_LINES]:
-        notes += [note for path in _paths(line, cwd) if (note := _unseen(path, confined))]
+        notes += [note for path in _paths(line, cwd) if (note := _unseen(path, policy, confined))]
     if failed:
         notes += _network(lines, policy, "http_proxy" in confined.launch.env)
     variables = {*re.findall(r"\$\{?([A-Z]\w+)", command), *re.findall(r"\b[A-Z]+_\w+", output * failed)}
@@ -94,13 +94,13 @@ def _unwritable(path: Path, policy: Policy, confined: Confinement) -> str | None
     return f"{path} is outside the workspace; {_grant('write', str(path.parent), rule)}."
 
 
-def _unseen(path: Path, confined: Confinement) -> str | None:
+def _unseen(path: Path, policy: Policy, confined: Confinement) -> str | None:
     if name := within(path, Path(confined.launch.env["HOME"])):
         return f"Commands have a home of their own. For the user's ~/{name}, {_grant('read', f'~/{name}')}."
     top = Path(*path.parts[:2])  # one that does not exist shows that this is the path of a URL
     if confined.layout.access(path) or top.name in ("tmp", "proc", "dev", "") or not os.path.lexists(top):
         return None
-    return f"Commands do not see {path}, if it exists; {_grant('read', str(path))}."
+    return f"Commands do not see {path}, if it exists; {_grant('read', str(path), policy.paths.hides(path))}."
 
 
 def _network(lines: list[str], policy: Policy, has_proxy: bool) -> Iterator[str]:
