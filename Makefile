@@ -40,6 +40,7 @@ test-vscode: vsix $(CODE_SERVER)
 	$(EXTENSION) test:vscode
 
 test-model: .venv/installed-dev
+	$(PIP) --editable ".[test-model]"
 	"$(BIN)/python" tests/models/real_model.py
 
 test-harbor: .venv/installed-dev

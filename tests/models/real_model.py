@@ -1,6 +1,6 @@
 """A real model under llama.cpp makes a real edit through `toprope run`, once in each wire format.
 
-Needs `llama-server` on PATH and the `test-model` extra. The first run downloads 3.4 GB. The model is too small to
+Needs `llama-server` on PATH. The first run downloads 3.4 GB. The model is too small to
 solve tasks, so the edit is dictated: this tests the providers against a real server, and nothing else.
 """
 
