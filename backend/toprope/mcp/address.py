@@ -6,11 +6,11 @@ import re
 import shlex
 from pathlib import PurePath
 
+from toprope.config.secrets import SHORTEST_SECRET
 from toprope.config.settings import McpServer
 from toprope.record import Record, storable
 from toprope.sandbox.masks import MASK, mask
 
-_SHORTEST = 8  # masking "1" or "true" wherever it occurs would ruin a result
 _SECRET_WORD = "(?:key|token|secret|pass|credential|auth)"
 _IN_WORD = re.compile(
     rf"://(?:[^/:@\s]*:)?([^/\s]+)@|[?&][\w.-]+=([^&#\s]+)|^[\w-]*{_SECRET_WORD}[\w-]*(?:=|: *)(.+)", re.IGNORECASE
@@ -52,7 +52,7 @@ def secrets_of(definition: McpServer) -> tuple[str, ...]:
             found |= {value, value.rpartition(" ")[2]}  # the token of "Bearer TOKEN" can appear alone
     for word in (*words, *definition.env.values()):
         found |= {secret for groups in _IN_WORD.findall(word) for secret in groups}
-    return tuple(sorted((secret for secret in found if len(secret) >= _SHORTEST), key=lambda s: (-len(s), s)))
+    return tuple(sorted((secret for secret in found if len(secret) >= SHORTEST_SECRET), key=lambda s: (-len(s), s)))
 
 
 def _words(definition: McpServer) -> list[str]:

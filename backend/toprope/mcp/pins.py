@@ -9,7 +9,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
-from pydantic import JsonValue
+from pydantic import Field, JsonValue
 
 from toprope.config.folders import Folders
 from toprope.errors import TopropeError
@@ -42,7 +42,7 @@ class Pin(Record):
     server: str
     address: Address | None = None  # None until the first approval
     approved_at: datetime | None = None
-    tools: dict[str, ToolPin] = {}
+    tools: dict[str, ToolPin] = Field(default_factory=dict)
     version: str | None = None  # as last seen
     changed: tuple[str, ...] = ()  # the pinned tools that differed when last seen
 
