@@ -9,6 +9,8 @@ import { CHROMIUM, TOPROPE } from "./programs";
 import { type Server, startServer } from "./server";
 
 const PATIENCE_MS = Number(process.env.PATIENCE_MS ?? 120_000);
+// Only loopback resolves. Without a GPU, drawing in software is much cheaper than emulating one.
+const BROWSER_FLAGS = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--disable-gpu"];
 const SETTINGS = {
   "workbench.startupEditor": "none",
   "workbench.secondarySideBar.defaultVisibility": "hidden",
@@ -16,6 +18,9 @@ const SETTINGS = {
   "chat.disableAIFeatures": true,
   "files.autoSave": "off",
   "git.enabled": false,
+  "remote.autoForwardPorts": false,
+  "editor.minimap.enabled": false,
+  "editor.cursorBlinking": "solid",
   "editor.autoClosingBrackets": "never",
   "editor.quickSuggestions": { other: false },
   "typescript.disableAutomaticTypeAcquisition": true,
@@ -26,7 +31,7 @@ export interface Options {
   /** As on a new machine: no backend, no key, and a workspace that is not yet trusted. */
   firstRun?: boolean;
   files?: Record<string, string>;
-  scale?: number;
+  reducedMotion?: "reduce" | "no-preference";
 }
 
 export class Editor {
@@ -38,23 +43,23 @@ export class Editor {
     readonly page: Page,
   ) {}
 
-  static async open({ firstRun = false, files = {}, scale = 1 }: Options = {}): Promise<Editor> {
+  static async open({ firstRun = false, files = {}, reducedMotion = "reduce" }: Options = {}): Promise<Editor> {
     const scratch = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), "toprope-")));
     const model = new Model();
     await model.listen();
     const env = { ANTHROPIC_BASE_URL: model.url, ...(firstRun ? {} : { ANTHROPIC_API_KEY: KEY }) };
     const server = await startServer(scratch, env, firstRun ? [] : ["--disable-workspace-trust"]);
-    const browser = await chromium.launch({ executablePath: CHROMIUM });
-    const page = await browser.newPage({ viewport: { width: 1200, height: 800 }, deviceScaleFactor: scale });
+    const browser = await chromium.launch({
+      executablePath: CHROMIUM,
+      args: BROWSER_FLAGS,
+      env: { HOME: path.join(scratch, "home"), PATH: process.env.PATH },
+    });
+    const page = await browser.newPage({ viewport: { width: 1200, height: 800 }, reducedMotion });
     page.setDefaultTimeout(PATIENCE_MS);
     const editor = new Editor(scratch, model, server, browser, page);
     try {
       editor.configure(firstRun ? {} : { "toprope.executable": TOPROPE });
-      for (const [name, text] of Object.entries({ "README.md": "A shop.\n", ...files })) editor.write(name, text);
-      await page.route(
-        (url) => url.hostname !== "127.0.0.1",
-        (route) => route.abort(),
-      );
+      editor.provide({ "README.md": "A shop.\n", ...files });
       await page.goto(`${server.url}?folder=${editor.path("")}`);
       await editor.showPanel();
       return editor;
@@ -91,6 +96,11 @@ export class Editor {
   write(name: string, text: string): void {
     fs.mkdirSync(path.dirname(this.path(name)), { recursive: true });
     fs.writeFileSync(this.path(name), text);
+  }
+
+  /** Writes the files that are not there yet. */
+  provide(files: Record<string, string> = {}): void {
+    for (const [name, text] of Object.entries(files)) if (!fs.existsSync(this.path(name))) this.write(name, text);
   }
 
   backends(): number[] {

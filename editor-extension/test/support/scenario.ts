@@ -2,16 +2,20 @@
 import { after, test } from "node:test";
 import { Editor, type Options } from "./editor";
 
+let shared: Editor | undefined;
+after(() => shared?.close());
+
 /** Returns what declares a test. One that fails keeps its evidence, and the next gets a new window. */
 export function inOneWindow(options: Options = {}) {
-  let shared: Editor | undefined;
-  after(() => shared?.close());
   return (name: string, body: (editor: Editor) => Promise<void>): void => {
     test(name, async () => {
       const used = shared;
       const editor = (shared ??= await Editor.open(options));
       try {
-        if (used) await editor.newSession();
+        if (used) {
+          editor.provide(options.files);
+          await editor.newSession();
+        }
         await body(editor);
       } catch (error) {
         shared = undefined;

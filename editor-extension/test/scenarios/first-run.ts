@@ -1,8 +1,8 @@
 // A new user on a new machine: no backend, no key, and a workspace that would like to choose the executable.
 import assert from "node:assert/strict";
 import fs from "node:fs";
-import { KEY, shell } from "./support/model";
-import { inOneWindow } from "./support/scenario";
+import { KEY, shell } from "../support/model";
+import { inOneWindow } from "../support/scenario";
 
 const scenario = inOneWindow({ firstRun: true });
 
@@ -19,6 +19,11 @@ scenario("the first run asks for trust, installs the backend, takes a key and do
     .first()
     .click();
   await panel.getByText("Setting up Toprope").waitFor();
+  await page
+    .locator(".monaco-modal-editor-block")
+    .getByRole("button", { name: /^Close/ })
+    .first()
+    .click();
   await panel.getByText("Setting up Toprope").waitFor({ state: "hidden", timeout: 600_000 });
   await panel.getByText("The sandbox works").waitFor();
 

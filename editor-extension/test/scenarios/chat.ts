@@ -1,9 +1,9 @@
 // Talking to the agent: approvals, steering, the composer, hostile text, and surviving a reload or a crash.
 import assert from "node:assert/strict";
-import { eventually } from "./support/editor";
-import { call, edit, held, shell } from "./support/model";
-import { inOneWindow } from "./support/scenario";
-import { kill } from "./support/server";
+import { eventually } from "../support/editor";
+import { call, edit, held, shell } from "../support/model";
+import { inOneWindow } from "../support/scenario";
+import { kill } from "../support/server";
 
 const PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
 const scenario = inOneWindow({ files: { "price.py": "TAX = 0.2\n", "docs/guide.md": "One.\nTwo.\n" } });
@@ -17,7 +17,7 @@ scenario("a fix shows its diff and waits for approval; a refusal carries a remar
   assert.equal(editor.read("price.py"), "TAX = 0.2\n");
   await editor.composer.press("Control+Enter");
 
-  await approval.getByText("rm price.py").waitFor();
+  await approval.getByText("rm price.py", { exact: true }).waitFor();
   await approval.getByRole("textbox").fill("Keep that file");
   await approval.getByRole("textbox").press("Enter");
   await editor.transcript.getByText("Raised.").waitFor();

@@ -1,8 +1,8 @@
 // The agent's changes in the editor: unsaved text, problems, the review, and the ways back.
 import assert from "node:assert/strict";
-import { eventually } from "./support/editor";
-import { call, edit, shell } from "./support/model";
-import { inOneWindow } from "./support/scenario";
+import { eventually } from "../support/editor";
+import { call, edit, shell } from "../support/model";
+import { inOneWindow } from "../support/scenario";
 
 const LIST = "one\ntwo\nthree\nfour\nfive\nsix\nseven\neight\nnine\nten\n";
 const scenario = inOneWindow({
@@ -22,7 +22,7 @@ scenario("one hunk of two is reverted and the other kept, beside the checks", as
   await editor.button(/^1 file 2 lines added, 2 removed Checks passed Review$/).click();
   await editor.button("Check passed grep -q five panel.txt").waitFor();
   await editor.button("Open the diff of panel.txt").click();
-  await editor.page.locator(".monaco-diff-editor .modified .view-line", { hasText: "TEN" }).waitFor();
+  await editor.page.locator(".monaco-diff-editor .modified .view-line", { hasText: /^TEN$/ }).waitFor();
   await editor.page.locator(".monaco-diff-editor .view-line", { hasText: /^ten$/ }).first().waitFor();
 
   await editor.button("Revert the change at line 10").click();
@@ -69,12 +69,13 @@ scenario("a problem offers Fix with Toprope, and the selection can be attached",
   await panel.getByRole("option", { name: "Selection" }).click();
   await editor.button("broken.css:2").waitFor();
 
-  editor.model.play(edit("broken.css", ["colr", "color"]), "Spelled right.");
+  editor.model.play(edit("broken.css", ["colr", "color"]), "Checking.", "Spelled right.");
   await editor.command("Quick Fix");
-  await page.locator(".action-widget").getByText("Fix with Toprope").waitFor();
-  await page.keyboard.press("ArrowUp");
-  await page.keyboard.press("Enter");
-  await editor.transcript.getByText("Spelled right.").or(editor.transcript.getByText("Done.")).first().waitFor();
+  const fix = page.locator(".action-widget").getByText("Fix with Toprope");
+  // The list ignores the mouse until it has moved.
+  await fix.hover({ force: true });
+  await fix.click();
+  await editor.transcript.getByText("Spelled right.").waitFor();
   await editor.idle();
   assert.match(editor.model.heard, /Line 2: Unknown property: 'colr'/);
   assert.equal(editor.read("broken.css"), "a {\n  color: red;\n}\n");

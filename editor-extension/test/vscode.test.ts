@@ -1,0 +1,4 @@
+// Every scenario, in one window. The first run leads, so the others use the backend and the key that it set up.
+import "./scenarios/first-run";
+import "./scenarios/chat";
+import "./scenarios/review";
