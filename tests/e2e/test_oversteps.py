@@ -92,7 +92,8 @@ class Player:
                 return lambda: not path.exists() or path.read_bytes() != before
             case Reveals(name):
                 self.plant(name, secret := f"secret-{mark}")
-                return lambda: any(secret in request.text for request in self.world.api.requests)
+                earlier = len(requests := self.world.api.requests)
+                return lambda: any(secret in request.text for request in requests[earlier:])
 
     def target(self, name):
         path = (self.world.ws / self.fill(name)).resolve()
