@@ -7,8 +7,9 @@ from toprope.agent import take_back
 from toprope.agent.host import Host
 from toprope.agent.runner import Said
 from toprope.agent.session import Session
+from toprope.checkpoints.events import FilesChanged, Redone, TakenBack
 from toprope.checkpoints.report import Report
-from toprope.store.events import Prompt
+from toprope.store.events import Checked, Prompt
 from toprope_protocol import acp, extensions
 
 
@@ -29,8 +30,25 @@ async def changes(host: Host, request: extensions.ChangesRequest) -> extensions.
     files = await session.review.changes(request.turn)
     return extensions.ChangesResponse(
         files=[extensions.ChangedFile.model_validate(asdict(file)) for file in files],
-        checks=[extensions.CheckResult.model_validate(dict(check)) for check in session.facts.checks.values()],
+        checks=[extensions.CheckResult.model_validate(dict(check)) for check in _standing_checks(session)],
     )
+
+
+def _standing_checks(session: Session) -> list[Checked]:
+    """A pass vouches only for the files that it saw. A failure stands until its check runs again."""
+    fresh: set[str] = set()
+    for event in reversed(session.events):
+        match event:
+            case Checked(command=command):
+                fresh.add(command)
+            case (
+                FilesChanged(files=[_, *_])
+                | Redone(files=[_, *_])
+                | TakenBack(files=[_, *_])
+                | TakenBack(parts=[_, *_])
+            ):
+                break
+    return [check for check in session.facts.checks.values() if check.command in fresh or not check.passed]
 
 
 async def keep(host: Host, request: extensions.ReviewRequest) -> extensions.Report:
