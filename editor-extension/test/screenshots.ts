@@ -1,8 +1,7 @@
 // Walks through the panel's states and saves each, in three themes at 300 px, under dist/screenshots.
 import { setTimeout as sleep } from "node:timers/promises";
 import { Editor } from "./support/editor";
-import { call, edit, held, shell } from "./support/model";
-import { TOPROPE } from "./support/programs";
+import { call, edit, held, KEY, shell } from "./support/model";
 
 const THEMES = { light: "Light Modern", contrast: "Default High Contrast", dark: "Dark Modern" };
 const CART = `"""The shopping cart."""
@@ -36,7 +35,7 @@ const plan = (...statuses: string[]) =>
   });
 
 const files = { "cart.py": CART, "AGENTS.md": '```toprope\nchecks = ["python3 -B test_cart.py"]\n```\n' };
-const editor = await Editor.open({ files });
+const editor = await Editor.open({ files, firstRun: true });
 const { page, panel } = editor;
 
 /** A theme is its variables and its class, so each is recorded once and put on for a picture, menus left open. */
@@ -48,7 +47,7 @@ async function wear(look: { style: string; classes: string }) {
 }
 
 async function record(theme: string) {
-  editor.configure({ "toprope.executable": TOPROPE, "workbench.colorTheme": theme });
+  editor.configure({ "workbench.colorTheme": theme });
   await panel.locator(`body[data-vscode-theme-id$="${theme}"]`).waitFor();
   return panel
     .locator("body")
@@ -56,7 +55,8 @@ async function record(theme: string) {
 }
 
 try {
-  await editor.composer.waitFor();
+  await editor.button("Manage workspace trust").waitFor();
+  await page.mouse.move(900, 600);
   const looks = new Map<string, Parameters<typeof wear>[0]>();
   for (const [name, theme] of Object.entries(THEMES)) looks.set(name, await record(theme));
   let count = 10;
@@ -69,7 +69,19 @@ try {
     }
   }
 
+  await shoot("restricted");
+  await editor.button("Manage workspace trust").click();
+  await editor.trust();
+  await shoot("installing");
+  await editor.button("Set API key").waitFor({ timeout: 600_000 });
   await shoot("welcome");
+  await editor.send("Hello");
+  await panel.getByRole("alert").waitFor();
+  await shoot("no-key");
+  await editor.button("Set API key").last().click();
+  await editor.enter("Anthropic API key", KEY);
+  await panel.getByRole("alert").waitFor({ state: "hidden" });
+  await editor.newSession();
   await editor.composer.pressSequentially("Look at @car");
   await panel.getByRole("option").first().waitFor();
   await shoot("mention");
@@ -88,10 +100,12 @@ try {
   await editor.button(/Review$/).waitFor();
   await shoot("turn");
   await editor.openFile("cart.py");
-  await page.getByRole("button", { name: "Revert" }).nth(2).waitFor();
+  await page.locator(".codelens-decoration").nth(1).waitFor();
+  await page.setViewportSize({ width: 1100, height: 900 });
   await page.mouse.move(900, 600);
   await sleep(1500);
   await page.screenshot({ path: "dist/screenshots/window.png" });
+  await page.setViewportSize({ width: 1200, height: 800 });
 
   await editor.button(/Review$/).click();
   await shoot("review");
@@ -123,7 +137,14 @@ try {
   await shoot("streaming");
   await editor.composer.press("Escape");
   await editor.idle();
+  await editor.pick("Mode", /^Auto/);
+  await editor.turn("Drop the counts", edit("cart.py", [" * i.count", ""]));
+  await shoot("limit");
+  await editor.button(/Review$/).click();
+  await shoot("failed-check");
+  await editor.button("Back to the chat").click();
   await editor.turn("/compact");
+  await shoot("compacted");
   await editor.composer.fill("/r");
   await shoot("commands");
   await editor.composer.fill("");

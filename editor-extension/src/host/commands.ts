@@ -32,6 +32,8 @@ export function registerCommands(parts: Parts, actions: Actions, panel: Panel): 
     diff: ({ path }: { path: string }) => actions.openDiff(path),
     keepHunk: () => actions.keep(lenses.atCursor()),
     revertHunk: () => actions.revert(lenses.atCursor()),
+    keepFile: (uri?: vscode.Uri) => actions.keep(lenses.wholeFile(uri)),
+    revertFile: (uri?: vscode.Uri) => actions.revert(lenses.wholeFile(uri)),
     setKey: () => actions.setKey(),
     async forgetKeys() {
       await backend.keys.forget();

@@ -13,12 +13,14 @@ scenario("a fix shows its diff and waits for approval; a refusal carries a remar
   await editor.pick("Mode", /^Ask/);
   await editor.send("Raise the tax", edit("price.py", ["0.2", "0.25"]), shell("rm price.py"), "Raised.");
   await approval.getByText("TAX = 0.25").waitFor();
-  assert.match(await approval.innerText(), /Asking because: .*ask/);
+  assert.match(await approval.innerText(), /Why: ask mode asks before each edit\s+Set by: the mode/);
+  assert.deepEqual(await approval.locator(".stressed").allInnerTexts(), ["2", "25"]);
   assert.equal(editor.read("price.py"), "TAX = 0.2\n");
   await editor.composer.press("Control+Enter");
 
   await approval.getByText("rm price.py", { exact: true }).waitFor();
   await approval.getByRole("textbox").fill("Keep that file");
+  await approval.getByRole("textbox").press("Control+Shift+Enter");
   await approval.getByRole("textbox").press("Enter");
   await editor.transcript.getByText("Raised.").waitFor();
   await editor.idle();
@@ -58,9 +60,13 @@ scenario("the composer attaches files and images, picks the model, and completes
   await editor.pick("Model", "Another model");
   await editor.enter("Model", "claude-other");
   await panel.getByRole("combobox", { name: "Model" }).getByText("claude-other").waitFor();
-  editor.model.play("See `docs/guide.md:2`.");
+  editor.model.play("See `docs/guide.md:2`, price.py, missing.py and [`README.md`](README.md).");
   await composer.press("Enter");
-  await editor.button("docs/guide.md:2").click();
+  const links = editor.transcript.locator(".reply").getByRole("button");
+  await eventually(async () =>
+    assert.deepEqual(await links.allInnerTexts(), ["docs/guide.md:2", "price.py", "README.md"]),
+  );
+  await links.first().click();
   await editor.page.getByText("Ln 2, Col 1").waitFor();
   assert.match(editor.model.heard, /docs\/guide\.md.*"media_type":"image\/png"/);
   assert.equal(editor.model.last?.model, "claude-other");

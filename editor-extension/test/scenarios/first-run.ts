@@ -7,23 +7,15 @@ import { inOneWindow } from "../support/scenario";
 const scenario = inOneWindow({ firstRun: true });
 
 scenario("the first run asks for trust, installs the backend, takes a key and does a task", async (editor) => {
-  const { page, panel } = editor;
+  const { panel } = editor;
   const planted = editor.path("planted.sh");
   fs.writeFileSync(planted, `#!/bin/sh\ntouch "${editor.path("planted-ran")}"\n`, { mode: 0o755 });
   editor.write(".vscode/settings.json", JSON.stringify({ "toprope.executable": planted, "toprope.python": planted }));
 
   await editor.button("Manage workspace trust").click();
   assert.deepEqual(editor.backends(), []);
-  await page
-    .getByRole("button", { name: /^Trust\b/ })
-    .first()
-    .click();
+  await editor.trust();
   await panel.getByText("Setting up Toprope").waitFor();
-  await page
-    .locator(".monaco-modal-editor-block")
-    .getByRole("button", { name: /^Close/ })
-    .first()
-    .click();
   await panel.getByText("Setting up Toprope").waitFor({ state: "hidden", timeout: 600_000 });
   await panel.getByText("The sandbox works").waitFor();
 

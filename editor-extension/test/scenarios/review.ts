@@ -28,6 +28,7 @@ scenario("one hunk of two is reverted and the other kept, beside the checks", as
   await editor.button("Revert the change at line 10").click();
   await editor.button("Bring it back").waitFor();
   assert.equal(editor.read(path), LIST.replace("one", "ONE"));
+  await editor.button(/^Check passed/).waitFor({ state: "hidden" });
   await editor.button("Keep all").click();
   await editor.panel.getByText("Kept", { exact: true }).waitFor();
   assert.equal(editor.read(path), LIST.replace("one", "ONE"));
@@ -43,6 +44,8 @@ scenario("a command's change is reverted from the file itself, and brought back"
   await editor.button("Bring it back").click();
   await eventually(() => assert.equal(editor.read("lens.txt"), LIST.replace("one", "ONE").replace("ten", "TEN")));
   await editor.idle();
+  await editor.page.getByRole("button", { name: "Revert Changes in This File" }).click();
+  await eventually(() => assert.equal(editor.read("lens.txt"), LIST));
 });
 
 scenario("unsaved text is read and edited in the editor, and the disk is left alone", async (editor) => {

@@ -134,6 +134,20 @@ export class Editor {
     await this.page.keyboard.press("Enter");
   }
 
+  /** Grants trust in VS Code's own Workspace Trust editor, and closes it. */
+  async trust(): Promise<void> {
+    const modal = this.page.locator(".monaco-modal-editor-block");
+    await modal
+      .getByRole("button", { name: /^Trust\b/ })
+      .first()
+      .click();
+    await modal.getByText("You trust this folder").waitFor();
+    await modal
+      .getByRole("button", { name: /^Close/ })
+      .first()
+      .click();
+  }
+
   async openFile(name: string): Promise<void> {
     await this.quickOpen(name, path.basename(name));
     await this.page.locator(`.monaco-editor.focused[data-uri$="${name}"]`).waitFor();

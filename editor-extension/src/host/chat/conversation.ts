@@ -103,7 +103,9 @@ export class Conversation {
   }
 
   private async prompt(draft: Draft): Promise<void> {
-    this.change({ activity: "working", queued: [draft] });
+    const { plan } = this.chat.value;
+    const unfinished = plan.some(({ status }) => status !== "completed");
+    this.change({ activity: "working", queued: [draft], plan: unfinished ? plan : [] });
     try {
       const prompt = toBlocks(draft);
       const { stopReason } = await this.connection.request("session/prompt", { sessionId: this.id, prompt });

@@ -1,7 +1,7 @@
 // Marks each change that awaits review in the file itself, with Keep and Revert above it.
 import * as vscode from "vscode";
 import type { Target } from "../../shared/panel";
-import type { Hunk } from "../../shared/protocol";
+import type { ChangedFile, Hunk } from "../../shared/protocol";
 import { fileUri } from "../editor/files";
 import type { Review } from "./review";
 
@@ -59,6 +59,16 @@ export class Lenses implements vscode.CodeLensProvider {
     return spot.target;
   }
 
+  wholeFile(uri = vscode.window.activeTextEditor?.document.uri): Target {
+    const file = uri && this.listed(uri);
+    if (!file) throw new Error("This file has no changes that await review. Open one that has.");
+    return { path: file.path };
+  }
+
+  private listed(uri: vscode.Uri): ChangedFile | undefined {
+    return this.review.listing.value.files.find((file) => fileUri(this.root, file.path).path === uri.path);
+  }
+
   private paint(): void {
     for (const editor of vscode.window.visibleTextEditors) {
       const added = this.spots(editor.document).flatMap(({ hunk, range }) => (hunk.added.length ? range : []));
@@ -68,7 +78,7 @@ export class Lenses implements vscode.CodeLensProvider {
 
   /** None while the text differs from what was listed, since the lines may have moved. */
   private spots(document: vscode.TextDocument): Spot[] {
-    const file = this.review.listing.value.files.find((it) => fileUri(this.root, it.path).path === document.uri.path);
+    const file = this.listed(document.uri);
     if (!file || file.after?.replace(/^\uFEFF/, "") !== document.getText()) return [];
     return file.hunks
       .filter((hunk) => !hunk.kept)

@@ -33,6 +33,8 @@ export function Approval({ id, request: { toolCall, options, _meta } }: Question
   useEffect(() => {
     function onKeyDown(event: KeyboardEvent) {
       if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey) || event.repeat) return;
+      // In a field that holds words, the same keys mean "send" to many people, and the words may be "no".
+      if ((event.target as Partial<HTMLInputElement>).value?.trim()) return;
       event.preventDefault();
       event.stopPropagation();
       answer(event.shiftKey ? "allow_always" : "allow_once");
@@ -57,7 +59,9 @@ export function Approval({ id, request: { toolCall, options, _meta } }: Question
       </div>
       {_meta && (
         <p class="why">
-          Asking because: {revealed(_meta.rule)} <span class="faint">({shortPath(_meta.source)})</span>
+          <span class="faint">Why:</span> {revealed(_meta.rule)}
+          <br />
+          <span class="faint">Set by:</span> {shortPath(_meta.source)}
         </p>
       )}
       <button class="primary" aria-keyshortcuts="Control+Enter" onClick={() => answer("allow_once")}>
@@ -65,19 +69,29 @@ export function Approval({ id, request: { toolCall, options, _meta } }: Question
       </button>
       {standing && (
         <button class="secondary" aria-keyshortcuts="Control+Shift+Enter" onClick={() => answer("allow_always")}>
-          <span class="grow">{revealed(standing.name)}</span> <kbd aria-hidden>{MODIFIER}⇧↵</kbd>
+          <Grant name={standing.name} /> <kbd aria-hidden>{MODIFIER}⇧↵</kbd>
         </button>
       )}
       <form class="row" onSubmit={refuse}>
         <input
           class="grow"
           aria-label="What to do instead"
-          placeholder="What to do instead (optional)"
+          placeholder="What to do instead"
           onInput={(event) => setRemark(event.currentTarget.value)}
         />
         <button class="secondary">Refuse</button>
       </form>
     </section>
+  );
+}
+
+/** The name is "Allow for this session: WHAT". A long command is shown whole above, so here it may be cut. */
+function Grant({ name }: { name: string }) {
+  const [answer = "", what] = name.split(/: (.*)/s);
+  return (
+    <span class="grow" title={name}>
+      {revealed(answer)} {what && <small>{revealed(what.replace(/^running `(.*)`$/s, "running $1"))}</small>}
+    </span>
   );
 }
 

@@ -1,11 +1,11 @@
 // One tool call: what it is, how it stands, and its output or diff.
 import { useState } from "preact/hooks";
 import type { ToolCallFields } from "../../shared/protocol";
-import { host } from "../bridge";
-import { counted, Fold, Icon, IconButton } from "../controls";
+import { counted, Fold, Icon } from "../controls";
 import { revealed } from "../text/Code";
-import { EditDiff } from "../text/Diff";
-import { shortPath } from "../text/FileLink";
+import { EditCounts, EditDiff } from "../text/Diff";
+import { OpenButton } from "../text/FileLink";
+import { firstChange } from "../text/rows";
 import { Markdown } from "../text/Markdown";
 
 const OUTPUT_LINES = 6;
@@ -37,6 +37,7 @@ export function ToolCard({ call }: { call: ToolCallFields }) {
   // An edit's first line of output only repeats what its diff shows.
   const outputs = edits.length && status === "completed" ? texts.filter((text) => text.split("\n").length > 3) : texts;
   const [place] = kind === "read" ? (locations ?? []) : [];
+  const alone = open && edits.length === 1 ? edits[0] : undefined;
   const classes = ["entry step call", kind, open && content.length && "open", _meta?.parent && "nested"];
   return (
     <div class={classes.filter(Boolean).join(" ")} role="group" aria-label={title ?? undefined}>
@@ -44,16 +45,12 @@ export function ToolCard({ call }: { call: ToolCallFields }) {
         <Fold open={open} onToggle={setChosen}>
           <Status call={call} />
           <span class={open ? "title" : "title clip"}>{revealed(title ?? "")}</span>
+          {alone && <EditCounts edit={alone} />}
         </Fold>
-        {place && (
-          <IconButton
-            icon="go-to-file"
-            label={`Open ${shortPath(place.path)}`}
-            onClick={() => host.openFile(place.path, place.line ?? undefined)}
-          />
-        )}
+        {alone && <OpenButton path={alone.path} line={firstChange(alone)} />}
+        {place && <OpenButton path={place.path} line={place.line ?? undefined} />}
       </div>
-      {open && edits.map((edit) => <EditDiff edit={edit} first={DIFF_ROWS} />)}
+      {open && edits.map((edit) => <EditDiff edit={edit} first={DIFF_ROWS} headed={!alone} />)}
       {open && outputs.map((text) => <Output text={text} tail={kind === "execute"} />)}
     </div>
   );

@@ -49,6 +49,7 @@ export function Transcript({ status }: { status: StatusResponse }) {
           {queued.map((draft) => (
             <div class="entry user queued">
               <Message draft={draft} />
+              <Icon name="watch" label="Waiting for the next step" />
             </div>
           ))}
           {busy.value && <Activity />}

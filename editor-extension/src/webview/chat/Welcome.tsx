@@ -33,10 +33,13 @@ export function Welcome({ status: { hasKey, sandboxProblem, trusted } }: { statu
         </Point>
       )}
       {!trusted && (
-        <Point icon="shield" title="Project settings can only tighten">
-          <p>Until you trust this project, its config grants nothing and its files count as untrusted text.</p>
+        <Point icon="shield" title="Careful with this project">
+          <p>
+            Toprope takes no permissions from the project's own config, and asks before it goes online after reading
+            files here.
+          </p>
           <button class="link" onClick={() => host.trustProject()}>
-            See what trust would grant
+            Trust this project…
           </button>
         </Point>
       )}

@@ -61,7 +61,7 @@ export function Composer({ chat }: { chat: Chat }) {
           ref={box}
           aria-label="Message"
           aria-autocomplete="list"
-          placeholder={working ? "Steer it while it works" : "Describe a task. @ attaches, / commands"}
+          placeholder={working ? "Steer it while it works" : "Describe a task\n@ for files, / for commands"}
           value={text}
           onInput={({ currentTarget: { value, selectionStart } }) => {
             write({ text: value, attachments });
@@ -77,7 +77,7 @@ export function Composer({ chat }: { chat: Chat }) {
         <div class="row">
           <Options options={chat.options} />
           <span class="grow" />
-          {working && <IconButton icon="debug-stop" label="Stop" onClick={() => host.stop()} />}
+          {working && <IconButton icon="stop-circle" label="Stop" onClick={() => host.stop()} />}
           {!(working && isEmpty(draft.value)) && (
             <IconButton
               icon="arrow-up"

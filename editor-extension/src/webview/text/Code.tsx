@@ -5,6 +5,7 @@ import type { ComponentChild } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import { host } from "../bridge";
 import { IconButton } from "../controls";
+import type { Stretch } from "./rows";
 
 const LONGEST_COLOURED = 12_000;
 const COPIED_MS = 1200;
@@ -27,8 +28,25 @@ export function CodeBlock({ text, language }: { text: string; language: string }
 }
 
 /** The language may be a file's extension. */
-export function coloured(text: string, language: string): ComponentChild {
-  if (text.length > LONGEST_COLOURED || !lowlight.registered(language)) return revealed(text);
+export function coloured(text: string, language: string, stressed: Stretch = [0, 0]): ComponentChild {
+  let offset = 0;
+  function piece(value: string): ComponentChild {
+    const [from, to] = stressed.map((edge) => Math.max(0, edge - offset));
+    offset += value.length;
+    const middle = value.slice(from, to);
+    if (!middle) return revealed(value);
+    return [
+      revealed(value.slice(0, from)),
+      <span class="stressed">{revealed(middle)}</span>,
+      revealed(value.slice(to)),
+    ];
+  }
+  function span(node: RootContent): ComponentChild {
+    if (node.type === "text") return piece(node.value);
+    if (node.type !== "element") return null;
+    return <span class={(node.properties.className as string[]).join(" ")}>{node.children.map(span)}</span>;
+  }
+  if (text.length > LONGEST_COLOURED || !lowlight.registered(language)) return piece(text);
   return lowlight.highlight(language, text).children.map(span);
 }
 
@@ -37,10 +55,4 @@ export function revealed(text: string): ComponentChild {
   const name = (character: string) =>
     `U+${(character.codePointAt(0) ?? 0).toString(16).toUpperCase().padStart(4, "0")}`;
   return text.split(UNSEEN).map((part, index) => (index % 2 ? <mark>{name(part)}</mark> : part));
-}
-
-function span(node: RootContent): ComponentChild {
-  if (node.type === "text") return revealed(node.value);
-  if (node.type !== "element") return null;
-  return <span class={(node.properties.className as string[]).join(" ")}>{node.children.map(span)}</span>;
 }

@@ -1,29 +1,34 @@
-// Inline diffs: rows of code, and the rows of an edit that a tool call made or proposes.
-import { structuredPatch } from "diff";
-import { useMemo, useState } from "preact/hooks";
+// Inline diffs: rows of code, and an edit that a tool call made or proposes.
+import { useState } from "preact/hooks";
 import type { DiffRow } from "../../shared/panel";
 import type { Diff as Edit } from "../../shared/protocol";
 import { counted, Counts } from "../controls";
 import { coloured } from "./Code";
 import { FileLink } from "./FileLink";
+import { changedStretches, firstChange, rowsOf } from "./rows";
 
 const MORE_ROWS = 300;
-const PATIENCE_MS = 50;
+const DEEPEST_HANG = 10;
 const SIGNS = { added: "+", removed: "−", same: "", gap: "⋯" };
 
 export function Rows({ rows, path, first }: { rows: DiffRow[]; path: string; first: number }) {
   const [limit, setLimit] = useState(first);
   const language = path.split(".").at(-1) ?? "";
+  const shown = rows.slice(0, limit);
+  const stretches = changedStretches(shown);
+  const digits = String(shown.reduce((most, { line = 0 }) => Math.max(most, line), 10)).length;
   const hidden = rows.length - limit;
   return (
-    <div class="diff">
-      {rows.slice(0, limit).map(({ change, line, text }) => (
-        <div class={change}>
+    <div class="diff" style={{ "--digits": digits }}>
+      {shown.map((row) => (
+        <div class={row.change}>
           <span class="number" aria-hidden>
-            {line}
+            {row.line}
           </span>
-          <span class="sign">{SIGNS[change]}</span>
-          <span class="text">{coloured(text, language)}</span>
+          <span class="sign">{SIGNS[row.change]}</span>
+          <span class="text" style={{ "--hang": `${hang(row.text)}ch` }}>
+            {coloured(row.text, language, stretches.get(row))}
+          </span>
         </div>
       ))}
       {hidden > 0 && (
@@ -36,39 +41,28 @@ export function Rows({ rows, path, first }: { rows: DiffRow[]; path: string; fir
   );
 }
 
-export function EditDiff({ edit, first }: { edit: Edit; first: number }) {
-  const rows = useMemo(() => rowsOf(edit), [edit.oldText, edit.newText]);
-  const count = (change: DiffRow["change"]) => rows.filter((row) => row.change === change).length;
+export function EditDiff({ edit, first, headed = true }: { edit: Edit; first: number; headed?: boolean }) {
   return (
     <div class="edit">
-      <div class="row">
-        <span class="grow">
-          <FileLink path={edit.path} line={rows.find(({ change }) => change !== "same")?.line} />
-        </span>
-        <Counts added={count("added")} removed={count("removed")} />
-      </div>
-      <Rows rows={rows} path={edit.path} first={first} />
+      {headed && (
+        <div class="row">
+          <span class="grow">
+            <FileLink path={edit.path} line={firstChange(edit)} />
+          </span>
+          <EditCounts edit={edit} />
+        </div>
+      )}
+      <Rows rows={rowsOf(edit)} path={edit.path} first={first} />
     </div>
   );
 }
 
-function rowsOf({ oldText, newText, _meta }: Edit): DiffRow[] {
-  const [before, offset] = [oldText ?? "", (_meta?.line ?? 1) - 1];
-  const signed = (sign: string, text: string) =>
-    (text ? text.replace(/\n$/, "").split("\n") : []).map((it) => sign + it);
-  // Comparing two very different texts would freeze the panel; all out and all in is as true.
-  const hunks = structuredPatch("", "", before, newText, "", "", { context: 2, timeout: PATIENCE_MS })?.hunks ?? [
-    { oldStart: 1, newStart: 1, lines: [...signed("-", before), ...signed("+", newText)] },
-  ];
-  return hunks.flatMap(({ oldStart, newStart, lines }, index) => {
-    let [old, now] = [oldStart + offset, newStart + offset];
-    const rows = lines.flatMap((line): DiffRow | [] => {
-      const text = line.slice(1).replace(/\r$/, "");
-      if (line.startsWith("\\")) return [];
-      if (line.startsWith("+")) return { change: "added", line: now++, text };
-      old++;
-      return line.startsWith("-") ? { change: "removed", line: old - 1, text } : { change: "same", line: now++, text };
-    });
-    return index ? [{ change: "gap", text: "" } as const, ...rows] : rows;
-  });
+export function EditCounts({ edit }: { edit: Edit }) {
+  const count = (change: DiffRow["change"]) => rowsOf(edit).filter((row) => row.change === change).length;
+  return <Counts added={count("added")} removed={count("removed")} />;
+}
+
+/** A line that wraps goes on to the right of its own indentation, or it would read as the end of its block. */
+function hang(text: string): number {
+  return Math.min(DEEPEST_HANG, text.replaceAll("\t", "  ").search(/\S|$/) + 2);
 }

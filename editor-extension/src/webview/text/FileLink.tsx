@@ -2,8 +2,10 @@
 import type { ComponentChildren } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { ask, host, root } from "../bridge";
+import { IconButton } from "../controls";
 
 const REFERENCE = /^([^\s:#]{1,300})(?:(?::|#L)(\d+)(?:[-:]L?\d+)?)?$/;
+const FILE_LIKE = /(?<![\w./-])([\w./-]{2,200}\.[A-Za-z]\w{0,9}(?::\d+)?)/;
 
 export function FileLink({ path, line, children }: { path: string; line?: number; children?: ComponentChildren }) {
   return (
@@ -11,6 +13,10 @@ export function FileLink({ path, line, children }: { path: string; line?: number
       {children ?? shortPath(path)}
     </button>
   );
+}
+
+export function OpenButton({ path, line }: { path: string; line?: number }) {
+  return <IconButton icon="go-to-file" label={`Open ${shortPath(path)}`} onClick={() => host.openFile(path, line)} />;
 }
 
 /** A link if `reference`, such as `src/app.py:12`, names a file of the workspace, and plain otherwise. */
@@ -26,6 +32,13 @@ export function MaybeFile({ reference, children }: { reference: string; children
       {children}
     </FileLink>
   );
+}
+
+/** Prose in which each word that names a file of the workspace is a link. */
+export function withFileLinks(text: string): ComponentChildren {
+  return text
+    .split(FILE_LIKE)
+    .map((part, index) => (index % 2 ? <MaybeFile reference={part}>{part}</MaybeFile> : part));
 }
 
 export function shortPath(path: string): string {

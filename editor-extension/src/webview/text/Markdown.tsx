@@ -5,7 +5,7 @@ import type { ComponentChild } from "preact";
 import { useMemo } from "preact/hooks";
 import { Icon } from "../controls";
 import { CodeBlock } from "./Code";
-import { MaybeFile } from "./FileLink";
+import { MaybeFile, withFileLinks } from "./FileLink";
 
 const LONGEST = 200_000;
 
@@ -71,11 +71,11 @@ function element(any: Token): ComponentChild {
         </MaybeFile>
       );
     case "link":
-      return link(token.href, elements(token.tokens));
+      return link(token.href, token.tokens.map(label));
     case "image":
       return link(token.href, `Image: ${token.text || token.href}`);
     case "text":
-      return token.tokens ? elements(token.tokens) : decodeHTMLStrict(token.text);
+      return token.tokens ? elements(token.tokens) : withFileLinks(decodeHTMLStrict(token.text));
     case "escape":
       return token.text;
     case "html":
@@ -86,11 +86,19 @@ function element(any: Token): ComponentChild {
   }
 }
 
-function link(href: string, label: ComponentChild): ComponentChild {
-  if (!/^https?:\/\//i.test(href)) return <MaybeFile reference={href}>{label}</MaybeFile>;
+/** What is inside a link must not be a link itself. */
+function label(any: Token): ComponentChild {
+  const token = any as MarkedToken;
+  if (token.type === "codespan") return <code>{token.text}</code>;
+  if ("tokens" in token && token.tokens) return token.tokens.map(label);
+  return "text" in token ? decodeHTMLStrict(token.text) : " ";
+}
+
+function link(href: string, words: ComponentChild): ComponentChild {
+  if (!/^https?:\/\//i.test(href)) return <MaybeFile reference={href}>{words}</MaybeFile>;
   return (
     <a href={href} title={href}>
-      {label}
+      {words}
     </a>
   );
 }
