@@ -121,10 +121,8 @@ try {
   const reply = held(
     "## Rounding\n\n| Case | Total |\n|---|--:|\n| pens | 7.20 |\n\n- [x] tax\n- [ ] cents\n\n```python\ndef cents(x):\n    return round(x, 2)  # half to even\n```",
   );
-  await editor.send("Raise the tax", edit("cart.py", ["0.2", "0.21"]), shell("seq 20; ls missing"), [
-    plan("completed", "in_progress", "pending"),
-    reply.text,
-  ]);
+  const begin = [plan("completed", "in_progress", "pending"), edit("cart.py", ["0.2", "0.21"])];
+  await editor.send("Raise the tax", begin, shell("seq 20; ls missing"), reply.text);
   await panel.getByText("Make this change?").waitFor();
   await shoot("approve-edit");
   await editor.button("Allow once").click();

@@ -52,6 +52,19 @@ def test_a_summary_that_fails_gives_way_to_one_that_needs_no_model(world, monkey
     assert not (world.ws / "from-a-summary").exists()
 
 
+def test_the_context_meter_falls_with_a_compaction_and_stays_down_after_a_load(world):
+    def meter(editor):
+        return [update["used"] for update in editor.updates if update["sessionUpdate"] == "usage_update"][-1]
+
+    editor = world.turn(*reads(world, 5, window=200_000))
+    before = meter(editor)
+    editor.prompt("/compact")
+    assert meter(editor) < before / 2 and f"to {meter(editor):,} tokens" in editor.said()
+    editor.close()
+    (later := world.editor(session=False)).load(editor.session)
+    assert meter(later) == meter(editor)
+
+
 def test_an_overflow_that_the_api_reports_teaches_the_true_window(world):
     script = reads(world, 12)
     world.api.window = 1_000_000

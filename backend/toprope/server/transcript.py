@@ -4,10 +4,11 @@ from collections.abc import Iterable, Iterator
 from typing import Literal
 
 from toprope.agent.editor import Progress, Shown, Status
+from toprope.context.conversation import estimate, fixed_tokens
 from toprope.markdown import code, fenced
 from toprope.models.base import Delta
 from toprope.models.messages import Content, Text, Thinking
-from toprope.store.events import Called, Checked, Decision, Event, Mark, Notice, Prompt, Replied, Result, Titled
+from toprope.store.events import Called, Checked, Decision, Epoch, Event, Mark, Notice, Prompt, Replied, Result, Titled
 from toprope.store.turns import after_rewinds
 from toprope.tools.base import TextDiff
 from toprope_protocol import updates as wire
@@ -51,6 +52,9 @@ class Transcript:
                     yield wire.MessageChunk(session_update="user_message_chunk", content=_block(block), _meta=meta)
             case Replied():
                 yield from self._account(item)
+            case Epoch(agent="", opening=tuple(opening)) if self._usage:
+                self._usage = self._usage.model_copy(update={"used": fixed_tokens(item) + estimate(opening)})
+                yield self._usage
             case Notice():
                 yield self._note(item.text, item.mark)
             case Status(text):

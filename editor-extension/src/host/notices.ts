@@ -4,6 +4,9 @@ import type { LogOutputChannel } from "vscode";
 import type { Notice } from "../shared/panel";
 import { Code, hasCode } from "./backend/connection";
 
+// Here a button takes the key, and `toprope` need not be on the user's PATH.
+const TERMINAL_ADVICE = / Set \w+, or leave it unset and run `toprope login[^`]*`\./;
+
 export class Notices {
   readonly current = signal<Notice | null>(null);
 
@@ -25,7 +28,8 @@ export class Notices {
       this.log.error(messageOf(error));
       // The loss of the backend has a notice of its own, which says more.
       if (hasCode(error, Code.connectionLost)) return undefined;
-      this.show({ tone: "error", text: messageOf(error), remedy: hasCode(error, Code.noKey) ? "setKey" : undefined });
+      const remedy = hasCode(error, Code.noKey) ? "setKey" : undefined;
+      this.show({ tone: "error", text: messageOf(error).replace(TERMINAL_ADVICE, ""), remedy });
       return undefined;
     }
   }

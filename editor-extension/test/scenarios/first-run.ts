@@ -19,7 +19,9 @@ scenario("the first run asks for trust, installs the backend, takes a key and do
   await panel.getByText("Setting up Toprope").waitFor({ state: "hidden", timeout: 600_000 });
   await panel.getByText("The sandbox works").waitFor();
 
-  await editor.button("Set API key").click();
+  await editor.send("Hello");
+  assert.match(await panel.getByRole("alert").innerText(), /no API key for anthropic\.\s+Set API key/);
+  await editor.button("Set API key").last().click();
   await editor.enter("Anthropic API key", KEY);
   await panel.getByText("Add an API key").waitFor({ state: "hidden" });
   await editor.turn("Leave a note", shell("echo hello > note.txt"), "The note is written.");
