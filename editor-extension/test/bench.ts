@@ -35,7 +35,7 @@ async function* stream() {
 const editor = await Editor.open({ files: { "cart.py": `STEP = 0\n${CODE}` }, reducedMotion: "no-preference" });
 const { page, panel } = editor;
 // Selectors by role would walk the whole page on the thread that is being measured.
-const built = () => panel.locator(".entries").evaluate((list) => list.childElementCount);
+const built = () => panel.locator("body").evaluate((body) => body.getElementsByClassName("entry").length);
 const scroller = panel.locator(".transcript");
 
 async function wheel(pixels: number, times: number) {

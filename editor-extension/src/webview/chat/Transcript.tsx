@@ -1,6 +1,6 @@
 // The conversation. Only its end is built at first; earlier entries follow as the user scrolls up to them.
 import type { Signal } from "@preact/signals";
-import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { Entry } from "../../shared/entries";
 import type { StatusResponse } from "../../shared/protocol";
 import { busy, chat, entries } from "../bridge";
@@ -19,7 +19,9 @@ export function Transcript({ status }: { status: StatusResponse }) {
   const top = useRef<HTMLDivElement>(null);
   const [built, setBuilt] = useState(Infinity);
   const [away, setAway] = useState(false);
-  const first = Math.min(built, Math.max(0, entries.value.length - PAGE));
+  const count = entries.value.length;
+  const first = Math.min(built, Math.max(0, Math.floor(count / PAGE) - 1) * PAGE);
+  const starts = Array.from({ length: Math.ceil((count - first) / PAGE) }, (_, page) => first + page * PAGE);
   const queued = chat.value?.queued ?? [];
   // The scroller is laid out from the bottom, so 0 is its end, and it follows new text with no help.
   const toEnd = () => scroller.current?.scrollTo({ top: 0 });
@@ -37,14 +39,14 @@ export function Transcript({ status }: { status: StatusResponse }) {
     return () => observer.disconnect();
   }, [first]);
 
-  if (!entries.value.length && !busy.value) return <Welcome status={status} />;
+  if (!count && !busy.value) return <Welcome status={status} />;
   return (
     <div class="screen">
       <div ref={scroller} class="transcript" onScroll={(event) => setAway(event.currentTarget.scrollTop < -80)}>
         <div class="entries" role="log" aria-label="Conversation" aria-busy={busy.value}>
           <div ref={top} />
-          {entries.value.slice(first).map((entry, index) => (
-            <Row key={first + index} entry={entry} />
+          {starts.map((from) => (
+            <Page key={from} from={from} to={Math.min(from + PAGE, count)} />
           ))}
           {queued.map((draft) => (
             <div class="entry user queued">
@@ -62,6 +64,20 @@ export function Transcript({ status }: { status: StatusResponse }) {
       )}
     </div>
   );
+}
+
+/** Both Preact and the browser skip a page as a whole, so a frame's cost follows pages and not entries. */
+function Page({ from, to }: { from: number; to: number }) {
+  return useMemo(() => {
+    const slots = entries.peek().slice(from, to);
+    return (
+      <div class="page">
+        {slots.map((entry) => (
+          <Row entry={entry} />
+        ))}
+      </div>
+    );
+  }, [from, to]);
 }
 
 function Row({ entry: { value: entry } }: { entry: Signal<Entry> }) {
