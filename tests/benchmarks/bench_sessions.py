@@ -1,6 +1,5 @@
 """What the harness costs: starting, each kind of step as history and tree grow, and resuming."""
 
-import itertools
 import statistics
 import subprocess
 import sys
@@ -82,9 +81,8 @@ def resume_cost(events):
     first = world.turn(*map(STEPS["read"], range(20)))
     first.close()
     held = Store(Folders(world.state, world.state)).open(first.session)
-    held.log.append(
-        *itertools.islice(itertools.cycle(held.events[1:]), events // len(held.events[1:]) * len(held.events[1:]))
-    )
+    turn = [event for event in held.events if event.type not in ("started", "epoch")]
+    held.log.append(*turn * round((events - len(held.events)) / len(turn)))
     held.release()
     times = []
     for _ in range(ROUNDS):

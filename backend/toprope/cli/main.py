@@ -2,7 +2,6 @@
 
 import argparse
 import gc
-import importlib
 import math
 import os
 import sys
@@ -12,12 +11,13 @@ from typing import NoReturn
 
 from toprope import __version__
 from toprope.errors import NotFoundError, SetupError, TopropeError
+from toprope.heap import import_for_good
 
 FAILED, USAGE, STOPPED, CANCELLED = 1, 2, 3, 130
 
 
 def main() -> NoReturn:
-    gc.set_threshold(50_000, 20, 20)  # imports make many objects and no garbage
+    gc.set_threshold(50_000, 20, 20)
     code = _run(_parser().parse_args())
     with suppress(OSError):
         sys.stdout.flush()
@@ -27,7 +27,7 @@ def main() -> NoReturn:
 
 def _run(args: argparse.Namespace) -> int:
     try:
-        command: Callable[[argparse.Namespace], int] = importlib.import_module(f"toprope.cli.{args.command}").main
+        command: Callable[[argparse.Namespace], int] = import_for_good(f"toprope.cli.{args.command}").main
         return command(args)
     except KeyboardInterrupt:
         return CANCELLED

@@ -18,7 +18,9 @@ def build_host(args: argparse.Namespace) -> Host:
     flags: Layer = {name: given[name] for name in ("mode", "model", "effort") if name in given}
     limits = {"max_steps": "max_steps", "max_cost": "max_cost_usd"}
     flags["limits"] = {key: given[flag] for flag, key in limits.items() if flag in given}
-    return Host(dict(os.environ), open_model, flags)
+    environ = dict(os.environ)  # what commands and servers get theirs from
+    os.environ["PYDANTIC_DISABLE_PLUGINS"] = "1"  # the search for them reads every installed package's metadata
+    return Host(environ, open_model, flags)
 
 
 def on_signals(stop: Callable[[], None]) -> None:

@@ -1,10 +1,6 @@
 """A model behind an HTTP API: connected once, off the event loop, and shared by every session."""
 
 import asyncio
-import gc
-import importlib
-import sys
-import threading
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
@@ -14,6 +10,7 @@ from toprope.config.folders import Folders
 from toprope.config.keys import require_key
 from toprope.config.settings import ModelFacts
 from toprope.errors import AuthError
+from toprope.heap import import_for_good
 from toprope.models import prices
 from toprope.models.base import Delta, Reply, Request, UnreachableError
 from toprope.models.messages import Usage
@@ -119,20 +116,4 @@ class ServedModel:
 
     def _load(self) -> tuple[str | None, ModuleType]:
         key = require_key(self._key_of, self._choice.environ) if self._key_of else None
-        return key, _import_for_good(self._module)
-
-
-_importing = threading.Lock()
-
-
-def _import_for_good(module: str) -> ModuleType:
-    """An SDK is thousands of classes that never die: the collector need not walk them, during the import or after."""
-    with _importing:
-        if module in sys.modules or not gc.isenabled():
-            return importlib.import_module(module)
-        gc.disable()
-        try:
-            return importlib.import_module(module)
-        finally:
-            gc.freeze()
-            gc.enable()
+        return key, import_for_good(self._module)
