@@ -8,6 +8,7 @@ import itertools
 import os
 import random
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -100,6 +101,7 @@ class Soak:
             self.editor.request("session/close", {"sessionId": session})
 
     def fill_the_disk(self):
+        assert shutil.disk_usage(self.world.root).total < 1 << 30, "this is not the soak's own disk"
         with contextlib.suppress(OSError), tempfile.TemporaryFile(dir=self.world.root, buffering=0) as ballast:
             deadline = time.monotonic() + 4
             while time.monotonic() < deadline:
