@@ -43,7 +43,7 @@ class Soak:
             return USELESS_SUMMARY
         assert request.text.count("Keep both files alike.") == 1
         self.steps += 1
-        folder, token = re.search(r"Work in (s\d+)", request.text)[1], f"t{next(self.world.api.numbers)}"
+        folder, token = re.search(r"Work in (s\d+)", request.text)[1], f"toolu_{next(self.world.api.numbers):06}"
         edits = [{"path": f"{folder}/{name}.txt", "search": "END", "replace": f"{token}\nEND"} for name in "ab"]
         replies = {
             "edit": (25, call("edit", edits=edits)),
@@ -142,8 +142,8 @@ class Soak:
         assert len(done) == len(set(done)) and not lost, f"run twice, or lost: {lost}"
 
 
-def soak(steps):
-    run, stop = Soak(), threading.Event()
+def soak(run, steps):
+    stop = threading.Event()
     with ThreadPoolExecutor(1) as pool:
         user = pool.submit(run.save_all_the_while, stop)
         try:
@@ -174,14 +174,23 @@ def soak(steps):
         % run.usage()
     )
     assert set(run.troubles) <= {"end_turn", "cancelled", "killed", "full disk", "max_tokens", "max_turn_requests"}
-    assert "Traceback" not in (run.world.root / "stderr.log").read_text(errors="replace") and run.world.close() == []
+    assert "Traceback" not in (run.world.root / "stderr.log").read_text(errors="replace")
+
+
+def main(steps):
+    run = Soak()
+    try:
+        soak(run, steps)
+    finally:
+        breaches = run.world.close()
+    assert not breaches, breaches
     print("The soak passed.")
 
 
 if __name__ == "__main__":
     if "SOAK_DISK" in os.environ:
         subprocess.run(["mount", "-t", "tmpfs", "-o", "size=600m", "soak", os.environ["HOME"]], check=True)
-        soak(int(sys.argv[1]) if sys.argv[1:] else 5000)
+        main(int(sys.argv[1]) if sys.argv[1:] else 5000)
     else:
         with tempfile.TemporaryDirectory(dir=Path.home()) as disk:
             command = ["unshare", "--map-root-user", "--mount", sys.executable, *sys.argv]
