@@ -8,6 +8,7 @@ import itertools
 import os
 import random
 import re
+import resource
 import shutil
 import subprocess
 import sys
@@ -124,7 +125,10 @@ class Soak:
         process = Path(f"/proc/{self.editor.process.pid}")
         children = sum(len(path.read_text().split()) for path in process.glob("task/*/children"))
         megabytes = int(re.search(r"VmRSS:\s+(\d+)", (process / "status").read_text())[1]) // 1024
-        return megabytes, len(list((process / "fd").iterdir())), children
+        # The SDK keeps a pool of idle connections to the model, which outlives the sessions.
+        rows = map(str.split, (process / "net/tcp").read_text().splitlines())
+        pooled = sum(row[2].endswith(f":{self.world.api.server_port:04X}") and row[9] != "0" for row in rows)
+        return megabytes, len(list((process / "fd").iterdir())) - pooled, children
 
     def check_files(self):
         assert not (self.world.ws / "never").exists(), "a failed reply was run"
@@ -190,6 +194,7 @@ def main(steps):
 if __name__ == "__main__":
     if "SOAK_DISK" in os.environ:
         subprocess.run(["mount", "-t", "tmpfs", "-o", "size=600m", "soak", os.environ["HOME"]], check=True)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (1024, 1024))  # what most Linux desktops allow
         main(int(sys.argv[1]) if sys.argv[1:] else 5000)
     else:
         with tempfile.TemporaryDirectory(dir=Path.home()) as disk:
