@@ -34,3 +34,12 @@ def test_a_check_that_may_not_run_has_not_passed(world):
     world.api.play([shell("touch a.txt")])
     done = world.cli("run", "Go.")
     assert done.returncode == 3 and "It was not run" in done.stdout and len(world.api.steps) == 2
+
+
+def test_a_pass_is_no_longer_shown_once_the_files_are_taken_back(world):
+    world.write("AGENTS.md", '```toprope\nchecks = ["test -e made"]\n```\n')
+    editor = world.turn(shell("touch made"))
+    session = {"sessionId": editor.session}
+    assert [check["passed"] for check in editor.request("_toprope/changes", session)["checks"]] == [True]
+    editor.prompt("/undo")
+    assert editor.request("_toprope/changes", session)["checks"] == []

@@ -33,6 +33,7 @@ class Soak:
         self.world.api.window = self.world.api.real_window = 20_000
         self.world.api.answer = self.answer
         self.steps, self.tokens, self.finished, self.troubles = 0, {}, set(), {}
+        self.out_of_space = 0  # calls and checkpoints that met the full disk
         self.world.write("AGENTS.md", "Keep both files alike.\n")
         for number, name in itertools.product(range(SESSIONS), "ab"):
             self.world.write(f"s{number}/{name}.txt", "END\n")
@@ -90,6 +91,7 @@ class Soak:
             for driver in drivers:
                 driver.result()
         self.finished |= {u["toolCallId"] for u in self.editor.updates if u.get("status") == "completed"}
+        self.out_of_space += sum("No space" in str(update) for update in self.editor.updates)
         self.editor.updates.clear()
 
     def reopen(self):
@@ -158,6 +160,8 @@ def soak(run, steps):
                 run.check_files()
             for _ in range(2):
                 run.work(steps // 10, run.fill_the_disk)
+            print(f"The full disk stopped {run.out_of_space} calls and checkpoints.")
+            assert run.out_of_space
             samples = []
             while run.steps < steps or len(samples) < 4:
                 run.work(steps // 10)

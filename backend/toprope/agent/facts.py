@@ -1,6 +1,7 @@
 """What holds for a session as a whole, derived from its log. No compaction or rewind takes any of it back."""
 
-from toprope.checkpoints.events import FilesChanged
+from toprope.checkpoints.events import FilesChanged, Redone, TakenBack
+from toprope.models.messages import Text
 from toprope.store.events import Approved, Checked, Chosen, Event, Marked, Prompt, Replied, Titled
 
 
@@ -16,6 +17,12 @@ class Facts:
         self.changed_in_turn: set[str] = set()
         self.revision = 0  # counts the calls that changed files
         self.checks: dict[str, Checked] = {}  # the latest result of each
+        self.openings: dict[int, str] = {}  # by turn: how the user's message began
+        self._fresh: set[str] = set()  # the checks that ran after the last change to a file
+
+    def standing_checks(self) -> list[Checked]:
+        """A pass vouches only for the files that it saw. A failure stands until its check runs again."""
+        return [check for check in self.checks.values() if check.command in self._fresh or not check.passed]
 
     def apply(self, event: Event) -> None:
         match event:
@@ -25,6 +32,8 @@ class Facts:
                 self.title = event.title
             case Prompt() if event.turn > self.turn:
                 self.turn, self.changed_in_turn = event.turn, set()
+                words = "\n".join(block.text for block in event.content if isinstance(block, Text))
+                self.openings[event.turn] = words.strip()[:200]
             case Replied():
                 self.cost_usd += event.cost_usd
             case Marked():
@@ -35,5 +44,9 @@ class Facts:
                 self.changed |= dict.fromkeys(event.paths)
                 self.changed_in_turn.update(event.paths)
                 self.revision += 1
+                self._fresh.clear()
+            case Redone(files=[_, *_]) | TakenBack(files=[_, *_]) | TakenBack(parts=[_, *_]):
+                self._fresh.clear()
             case Checked():
                 self.checks[event.command] = event
+                self._fresh.add(event.command)

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -33,7 +34,8 @@ if TYPE_CHECKING:  # none of these is needed to open a session
 
 class Session:
     def __init__(self, held: Held, project: Project, editor: Editor) -> None:
-        self.id, self.events, self.project, self.editor = held.id, held.events, project, editor
+        self.id, self.project, self.editor = held.id, project, editor
+        self.length = len(held.events)  # only what is derived from the events stays in memory
         self.gate = Gatekeeper(self)
         self.acting = asyncio.Lock()  # one call changes files at a time, so that each change has one author
         self.steering: list[Prompt] = []
@@ -41,22 +43,23 @@ class Session:
         self.editor_servers: dict[str, McpServer] = {}
         self.servers: Servers | None = None
         self.facts = Facts()
-        self._held, self._scratch, self._told = held, held.folder / "scratch", set[str]()
+        self._held, self._scratch, self._told = replace(held, events=[]), held.folder / "scratch", set[str]()
+        self._earlier_changes = [event for event in held.events if isinstance(event, CheckpointEvent)]
         project.outputs = (self._scratch / "output",)
-        for event in self.events:
+        for event in held.events:
             self.facts.apply(event)
-        self._derive_conversations()
+        self._derive_conversations(held.events)
 
     def record(self, *events: Event, flush: bool = False) -> None:
         """The only way that anything happens: first the log, then the state, then the editor."""
         self._held.log.append(*events, flush=flush)
         for event in events:
-            self.events.append(event)
+            self.length += 1
             self.facts.apply(event)
             if isinstance(event, Spoken):
                 self.conversation(event.agent).apply(event)
             elif isinstance(event, Rewound):
-                self._derive_conversations()
+                self._derive_conversations(self.history()[: self.length])
             self.editor.show(event)
 
     def say(self, text: str, mark: Mark = "info") -> None:
@@ -147,7 +150,7 @@ class Session:
             folder=self.state_folder("checkpoints"),
             tree=self.project.tree,
             budgets=self.settings.checkpoints,
-            history=[event for event in self.events if isinstance(event, CheckpointEvent)],
+            history=self._earlier_changes,
             record=self.record,
             notify=self.warn_once,
             hides=lambda path: bool(self.project.paths.hides(path)),
@@ -191,6 +194,10 @@ class Session:
         if self.servers:
             await self.servers.connect(definitions, self.project.config.project_servers.difference(self.editor_servers))
 
+    def history(self) -> list[Event]:
+        """Every event, from the disk."""
+        return [entry.event for entry in self.entries_after(0)]
+
     def entries_after(self, count: int) -> Iterator[Entry]:
         """The events with their times, from the disk."""
         return read_entries(self._held.log.path, after=count)
@@ -207,8 +214,8 @@ class Session:
             self.project.close()
             self._held.release()
 
-    def _derive_conversations(self) -> None:
+    def _derive_conversations(self, events: list[Event]) -> None:
         self.conversations: dict[str, Conversation] = {}
-        for event in after_rewinds(self.events):
+        for event in after_rewinds(events):
             if isinstance(event, Spoken):
                 self.conversation(event.agent).apply(event)

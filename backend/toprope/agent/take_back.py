@@ -19,7 +19,7 @@ async def revert(session: Session, turn: int | None, path: str | None, hunk: str
 
 
 async def rewind(session: Session, turn: int, *, files: bool, conversation: bool) -> Report:
-    require_turn(session.events, turn)
+    require_turn(session.history(), turn)
     report = await session.review.rewind(turn) if files else Report("The files were left as they are.")
     if not conversation:
         return _tell(session, "took the files back to an earlier turn", report)

@@ -20,7 +20,7 @@ _FIRST_CHECKPOINT_DELAY = 0.1  # seconds: it then overlaps with the model's thin
 async def take_turn(runner: Runner, said: Said) -> Ending:
     session = runner.session
     session.project.reload()
-    first = len(session.events)
+    first = session.length
     stop: StopReason | None = None
     try:
         if request := await slash.dispatch(runner, said):

@@ -47,10 +47,9 @@ class Trial:
 
     async def use(self, *calls: ToolCall) -> str:
         """What the model is told in return."""
-        events = self.runner.session.events
-        first = len(events)
+        first = self.runner.session.length
         await self.prompt(calls)
-        results = [event for event in events[first:] if isinstance(event, Result)]
+        results = [event for event in self.runner.session.history()[first:] if isinstance(event, Result)]
         if len(results) != len(calls):
             raise TopropeError(f"Only {len(results)} of {len(calls)} calls were answered.")
         return "\n".join(block.text for result in results for block in result.content if isinstance(block, Text))

@@ -35,7 +35,7 @@ async def _run(args: argparse.Namespace, said: Said) -> int:
     runner = _open(host, args, editor, worktree.workspace if worktree else Path.cwd())
     session, ending = runner.session, None
     spent = session.facts.cost_usd
-    editor.transcript.resume(session.events)
+    editor.transcript.resume(spent)
     view = editor.view = _view(args, session.workspace)
     on_signals(runner.cancel)
     try:

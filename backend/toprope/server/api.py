@@ -88,7 +88,7 @@ class Api:
         response = await self.resume(request)
         runner = self._host.runner(request.session_id)
         editor = _remote(runner)
-        for update in editor.transcript.replay(runner.session.events):
+        for update in editor.transcript.replay(runner.session.history()):
             editor.send(update)
         return response
 

@@ -45,7 +45,7 @@ class RemoteEditor:
     def opened(self) -> acp.OpenSessionResponse:
         """The state that the answer to `session/new` or `session/load` carries. The commands follow as an update."""
         session = self._host.runner(self._id).session
-        self.transcript.resume(session.events)
+        self.transcript.resume(session.facts.cost_usd)
         self._announced = {update.session_update: update for update in self._settings()[1:]}
         return acp.OpenSessionResponse(modes=options.modes(session), config_options=options.config_options(session))
 

@@ -5,18 +5,14 @@ from dataclasses import asdict
 
 from toprope.agent import take_back
 from toprope.agent.host import Host
-from toprope.agent.runner import Said
 from toprope.agent.session import Session
-from toprope.checkpoints.events import FilesChanged, Redone, TakenBack
 from toprope.checkpoints.report import Report
-from toprope.store.events import Checked, Prompt
 from toprope_protocol import acp, extensions
 
 
 async def checkpoints(host: Host, request: acp.SessionRequest) -> extensions.CheckpointsResponse:
     session = await _ready(host, request)
-    prompts = [event for event in session.events if isinstance(event, Prompt) and not event.agent]
-    words = {prompt.turn: Said(prompt.content).text[:200] for prompt in reversed(prompts)}
+    words = session.facts.openings
     return extensions.CheckpointsResponse(
         checkpoints=[
             extensions.Checkpoint(turn=t.turn, prompt=words.get(t.turn, ""), files=len(t.paths), undone=t.undone)
@@ -30,25 +26,8 @@ async def changes(host: Host, request: extensions.ChangesRequest) -> extensions.
     files = await session.review.changes(request.turn)
     return extensions.ChangesResponse(
         files=[extensions.ChangedFile.model_validate(asdict(file)) for file in files],
-        checks=[extensions.CheckResult.model_validate(dict(check)) for check in _standing_checks(session)],
+        checks=[extensions.CheckResult.model_validate(dict(check)) for check in session.facts.standing_checks()],
     )
-
-
-def _standing_checks(session: Session) -> list[Checked]:
-    """A pass vouches only for the files that it saw. A failure stands until its check runs again."""
-    fresh: set[str] = set()
-    for event in reversed(session.events):
-        match event:
-            case Checked(command=command):
-                fresh.add(command)
-            case (
-                FilesChanged(files=[_, *_])
-                | Redone(files=[_, *_])
-                | TakenBack(files=[_, *_])
-                | TakenBack(parts=[_, *_])
-            ):
-                break
-    return [check for check in session.facts.checks.values() if check.command in fresh or not check.passed]
 
 
 async def keep(host: Host, request: extensions.ReviewRequest) -> extensions.Report:

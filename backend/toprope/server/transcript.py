@@ -24,8 +24,8 @@ class Transcript:
         self._speaking = False
         self._prose: set[str] = set()  # running calls whose result is Markdown
 
-    def resume(self, events: Iterable[Event]) -> None:
-        self._cost = sum(event.cost_usd for event in events if isinstance(event, Replied))
+    def resume(self, cost_usd: float) -> None:
+        self._cost = cost_usd
 
     def replay(self, events: list[Event]) -> Iterator[wire.Update]:
         self._gap, self._speaking = "", False
@@ -35,7 +35,7 @@ class Transcript:
                     if isinstance(block, Text | Thinking) and block.text:
                         yield from self.updates(Delta(block.type, block.text))
             yield from (update for update in self.updates(event, echo=True) if update is not self._usage)
-        self.resume(events)
+        self.resume(sum(event.cost_usd for event in events if isinstance(event, Replied)))
         if self._usage:
             yield self._usage.model_copy(update={"cost": wire.Cost(amount=self._cost)})
 
