@@ -5,6 +5,7 @@ Usage: soak.py [STEPS]. It runs in a mount namespace of its own, on a small disk
 
 import contextlib
 import itertools
+import math
 import os
 import random
 import re
@@ -63,9 +64,9 @@ class Soak:
             self.tokens[token] = kind, folder
         return reply
 
-    def drive(self, number, until):
+    def drive(self, number, enough):
         editor, session = self.editor, {"sessionId": self.sessions[number]}
-        while self.steps < until and not editor.killed:
+        while not enough.is_set() and not editor.killed:
             try:
                 turn = editor.start(
                     "session/prompt", session | {"prompt": [{"type": "text", "text": f"Work in s{number}."}]}
@@ -83,11 +84,14 @@ class Soak:
             self.troubles[outcome] = self.troubles.get(outcome, 0) + 1
 
     def work(self, steps, mishap=lambda: None):
-        until = self.steps + steps
+        until, enough = self.steps + steps, threading.Event()
         with ThreadPoolExecutor(SESSIONS) as pool:
-            drivers = [pool.submit(self.drive, number, until) for number in range(SESSIONS)]
-            assert eventually(lambda: self.steps >= until - steps * 0.2, 900), self.troubles
-            mishap()
+            drivers = [pool.submit(self.drive, number, enough) for number in range(SESSIONS)]
+            try:
+                assert eventually(lambda: self.steps >= until, 900), self.troubles
+                mishap()
+            finally:
+                enough.set()
             for driver in drivers:
                 driver.result()
         self.finished |= {u["toolCallId"] for u in self.editor.updates if u.get("status") == "completed"}
@@ -106,11 +110,12 @@ class Soak:
     def fill_the_disk(self):
         assert shutil.disk_usage(self.world.root).total < 1 << 30, "this is not the soak's own disk"
         with contextlib.suppress(OSError), tempfile.TemporaryFile(dir=self.world.root, buffering=0) as ballast:
-            deadline = time.monotonic() + 4
+            deadline = math.inf
             while time.monotonic() < deadline:
                 try:
                     ballast.write(bytes(1 << 20))
                 except OSError:
+                    deadline = min(deadline, time.monotonic() + 4)
                     time.sleep(0.01)
 
     def save_all_the_while(self, stop):
