@@ -58,6 +58,7 @@ REFUSED = {  # name: (text, search, replace, a part of the message)
     "misspelt": ("a\nreceive_message(x)\nb\n", "recieve_message(y)", "z", "2\treceive_message(x)"),
     "nested otherwise": ("if a:\n  b\n  c\n", "if a:\n  b\nc", "x", "nested differently"),
     "half a word": ("max = 1 \ny = 2\n", "x = 1\ny = 2", "z", "1\tmax = 1"),
+    "a word there already": ('a\nsay("bye now")\n', "hello", "bye now", "at line 2: the change may be there already"),
     "there already": ("a\nlimit = 20\n", "limit = 10", "limit = 20", "at line 2: the change may be there already"),
     "line numbers": ("a = 1\nb = 2\n", "1\ta = 1\n2\tb = 2", "x", "line numbers"),
     "nothing like it": ("abc\n", "wholly other", "x", "Nothing in the file is like it"),

@@ -41,8 +41,9 @@ def missing(text: str, bare: str, search: str, replace: str) -> str:
             said += " Its lines begin with line numbers, as `read` shows them. Leave those out, in `replace` too."
             search = unnumbered
     wanted, new = _bare(search), _bare(replace)
-    # A short text is found by chance unless it fills its lines, and one that the block only keeps proves nothing.
-    if new and new not in wanted and (there := bare.find(new if len(new) > 15 else f"\n{new}\n")) >= 0:
+    # A short text is found by chance unless it is unique or fills its lines. One that the block keeps proves nothing.
+    telling = len(new) > 15 or (len(new) > 3 and bare.count(new) == 1)
+    if new and new not in wanted and (there := bare.find(new if telling else f"\n{new}\n")) >= 0:
         line = bare.count("\n", 0, there + 1)
         said += f" `replace` is at line {line}: the change may be there already."
     place = _likeliest(bare, wanted[:_COMPARED])
