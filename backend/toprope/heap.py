@@ -3,28 +3,17 @@
 import gc
 import importlib
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from types import ModuleType
-
-
-@contextmanager
-def uncollected() -> Iterator[None]:
-    """For work that makes many objects and no garbage. Of several threads, the first to come ends the pause."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def import_for_good(name: str) -> ModuleType:
     """An SDK is thousands of classes that never die: the collector need not walk them, during the import or after."""
-    if name in sys.modules:
+    if name in sys.modules or not gc.isenabled():  # another thread's import has paused it, and will end the pause
         return importlib.import_module(name)
-    with uncollected():
+    gc.disable()
+    try:
         module = importlib.import_module(name)
         gc.freeze()
+    finally:
+        gc.enable()
     return module

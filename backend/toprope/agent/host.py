@@ -11,7 +11,6 @@ from toprope.config.folders import Folders
 from toprope.config.load import Layer
 from toprope.config.settings import Settings
 from toprope.errors import NotFoundError, SetupError
-from toprope.heap import uncollected
 from toprope.models.base import Model
 from toprope.store.sessions import Held, Store
 
@@ -35,12 +34,10 @@ class Host:
         return self._run(self.store.create(project.workspace), project, editor)
 
     def open(self, session_id: str, editor: EditorFor, workspace: Path | None = None) -> Runner:
-        with uncollected():
-            return self._adopt(self.store.open(session_id), editor, workspace)
+        return self._adopt(self.store.open(session_id), editor, workspace)
 
     def fork(self, session_id: str, editor: EditorFor, turn: int | None = None) -> Runner:
-        with uncollected():
-            return self._adopt(self.store.fork(session_id, turn), editor, None)
+        return self._adopt(self.store.fork(session_id, turn), editor, None)
 
     def runner(self, session_id: str) -> Runner:
         if session_id not in self.runners:

@@ -17,7 +17,7 @@ FAILED, USAGE, STOPPED, CANCELLED = 1, 2, 3, 130
 
 
 def main() -> NoReturn:
-    gc.set_threshold(50_000, 20, 20)
+    gc.set_threshold(50_000, 20, 20)  # later imports, and reading a long log, make many objects and no garbage
     code = _run(_parser().parse_args())
     with suppress(OSError):
         sys.stdout.flush()
