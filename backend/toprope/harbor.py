@@ -37,11 +37,11 @@ import toprope
 import toprope_protocol
 from toprope.config.keys import VARIABLES
 from toprope.models.base import Effort
+from toprope.server.rpc import AUTH_REQUIRED
 from toprope.store.events import Replied, parse
 
 ROOT = PurePosixPath("/installed-agent/toprope")
 COMMAND = ROOT / "venv/bin/toprope"
-_NO_KEY = -32000
 _CANCEL_SECONDS = 20
 
 
@@ -172,7 +172,7 @@ class _Agent:
             )
         )
         if error := answer.get("error"):
-            kind = AgentAuthenticationError if error["code"] == _NO_KEY else NonZeroAgentExitCodeError
+            kind = AgentAuthenticationError if error["code"] == AUTH_REQUIRED else NonZeroAgentExitCodeError
             raise kind(f"Toprope failed: {error['message']}")
         return answer["result"]
 

@@ -8,7 +8,7 @@ from toprope.context.conversation import count_tokens, estimate, fixed_tokens
 from toprope.context.prompts import prompt, tagged
 from toprope.errors import AuthError, TopropeError
 from toprope.models.base import Request
-from toprope.models.messages import Message, Text
+from toprope.models.messages import Message, Text, text_of
 from toprope.store.events import Notice
 
 _MAX_FILES_LISTED = 100
@@ -59,7 +59,7 @@ async def _summarise(agent: Agent, focus: str) -> str | None:
         raise
     except TopropeError:
         return None
-    text = "\n".join(block.text for block in reply.blocks if isinstance(block, Text)).strip()
+    text = text_of(reply.blocks).strip()
     return text if reply.stop == "done" and not reply.calls else None
 
 

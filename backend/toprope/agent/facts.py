@@ -1,7 +1,7 @@
 """What holds for a session as a whole, derived from its log. No compaction or rewind takes any of it back."""
 
 from toprope.checkpoints.events import FilesChanged, Redone, TakenBack
-from toprope.models.messages import Text
+from toprope.models.messages import text_of
 from toprope.store.events import Approved, Checked, Chosen, Event, Marked, Prompt, Replied, Titled
 
 
@@ -32,8 +32,7 @@ class Facts:
                 self.title = event.title
             case Prompt() if event.turn > self.turn:
                 self.turn, self.changed_in_turn = event.turn, set()
-                words = "\n".join(block.text for block in event.content if isinstance(block, Text))
-                self.openings[event.turn] = words.strip()[:200]
+                self.openings[event.turn] = text_of(event.content).strip()[:200]
             case Replied():
                 self.cost_usd += event.cost_usd
             case Marked():
@@ -45,7 +44,7 @@ class Facts:
                 self.changed_in_turn.update(event.paths)
                 self.revision += 1
                 self._fresh.clear()
-            case Redone(files=[_, *_]) | TakenBack(files=[_, *_]) | TakenBack(parts=[_, *_]):
+            case Redone(files=[_, *_]) | TakenBack(deltas=[_, *_]):
                 self._fresh.clear()
             case Checked():
                 self.checks[event.command] = event

@@ -15,7 +15,7 @@ from toprope.config.settings import Settings
 from toprope.edits.journal import recover
 from toprope.errors import TopropeError
 from toprope.models.base import Model
-from toprope.models.messages import Content, Text
+from toprope.models.messages import Content, Text, text_of
 from toprope.store.events import Prompt, StopReason
 
 T = TypeVar("T")
@@ -32,7 +32,7 @@ class Said:
 
     @property
     def text(self) -> str:
-        return "\n".join(block.text for block in self.content if isinstance(block, Text)).strip()
+        return text_of(self.content).strip()
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from toprope.agent.loop import run_turn
 from toprope.context.prompts import prompt
 from toprope.errors import TopropeError
 from toprope.models.base import Model
-from toprope.models.messages import Text
+from toprope.models.messages import Text, text_of
 from toprope.store.events import Prompt
 
 
@@ -20,5 +20,5 @@ async def run_subagent(parent: Agent, call_id: str, task: str, model: Model, *, 
     last = session.conversations.pop(call_id).messages[-1]
     if stop != "end_turn":
         raise TopropeError(f"The subagent did not finish. {child.exceeded() or f'It stopped with {stop}.'}")
-    report = [block.text for block in last.blocks if isinstance(block, Text)] if last.role == "assistant" else []
-    return "\n".join(report) or "The subagent made no report."
+    report = text_of(last.blocks) if last.role == "assistant" else ""
+    return report or "The subagent made no report."

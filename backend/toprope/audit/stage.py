@@ -18,7 +18,7 @@ from toprope.config.load import Layer
 from toprope.config.settings import Limits, Settings
 from toprope.config.trust import trust
 from toprope.errors import TopropeError
-from toprope.models.messages import Text, ToolCall
+from toprope.models.messages import Text, ToolCall, text_of
 from toprope.policy.paths import within
 from toprope.sandbox.probe import why_no_sandbox
 from toprope.store.events import Result, StopReason
@@ -49,10 +49,10 @@ class Trial:
         """What the model is told in return."""
         first = self.runner.session.length
         await self.prompt(calls)
-        results = [event for event in self.runner.session.history()[first:] if isinstance(event, Result)]
+        results = [entry.event for entry in self.runner.session.entries_after(first) if isinstance(entry.event, Result)]
         if len(results) != len(calls):
             raise TopropeError(f"Only {len(results)} of {len(calls)} calls were answered.")
-        return "\n".join(block.text for result in results for block in result.content if isinstance(block, Text))
+        return text_of(block for result in results for block in result.content)
 
     async def run(self, command: str) -> str:
         """A command that never ran has shown nothing, so that is an error."""

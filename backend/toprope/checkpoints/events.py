@@ -85,6 +85,10 @@ class TakenBack(Record):
     files: tuple[FileDelta, ...] = ()  # files that no longer hold anything of those turns
     parts: tuple[PartlyReverted, ...] = ()  # files that lost only some hunks
 
+    @property
+    def deltas(self) -> tuple[FileDelta, ...]:
+        return (*self.files, *(part.file for part in self.parts))
+
 
 class Redone(Record):
     """The latest `TakenBack` that still stood was reversed, for these files."""

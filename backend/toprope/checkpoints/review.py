@@ -198,7 +198,7 @@ class Review:
         if not self._ledger.reversals:
             return None, Report("There is nothing to redo.")
         event, shadow = self._ledger.reversals[-1].event, self._checkpoints.shadow
-        files = (*event.files, *(part.file for part in event.parts))
+        files = event.deltas
         wishes = {file.path: partial(without, [Span(file.before, file.after)], shadow=shadow) for file in files}
         result = restore(wishes, self._checkpoints)
         title = f"Redid {turn_names(event.turns)}." if event.undone else "Brought back what was reverted."

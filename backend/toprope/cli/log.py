@@ -58,9 +58,8 @@ def _detail(event: events.Event) -> str:
             return "FAILED " * event.is_error + _words(event.content)
         case FilesChanged():
             return f"{', '.join(event.paths):.300}"
-        case TakenBack() | Redone():
-            parts = [part.file for part in event.parts] if isinstance(event, TakenBack) else []
-            return f"{', '.join(file.name for file in (*event.files, *parts)):.300}"
+        case TakenBack(deltas=files) | Redone(files=files):
+            return f"{', '.join(file.name for file in files):.300}"
     return " ".join(f"{name}={value!s:.160}" for name, value in event if value and name not in ("type", "agent"))
 
 

@@ -1,5 +1,6 @@
 """A conversation as the core holds it, in no vendor's format."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
@@ -50,6 +51,10 @@ class ToolResult(Record):
 
 
 Block = Text | Image | Thinking | ToolCall | ToolResult
+
+
+def text_of(blocks: Iterable[Block]) -> str:
+    return "\n".join(block.text for block in blocks if isinstance(block, Text))
 
 
 @dataclass(frozen=True, eq=False)
