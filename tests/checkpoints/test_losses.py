@@ -1,6 +1,5 @@
 """Copies stay usable whatever happened to the store, the folders' markers or their modes."""
 
-import os
 import subprocess
 
 import pytest
@@ -11,13 +10,6 @@ from support.fake_api import shell
 def flipped(data):
     middle = len(data) // 2
     return data[:middle] + bytes([data[middle] ^ 255]) + data[middle + 1 :]
-
-
-def unprivileged(world):
-    if os.getuid() == 0:  # root ignores modes
-        script = f'#!/bin/sh\nexec unshare -U --map-user=1000 --map-group=1000 "{world.command}" "$@"\n'
-        (wrapper := world.write(world.root / "toprope", script)).chmod(0o755)
-        world.command = str(wrapper)
 
 
 @pytest.mark.parametrize(
@@ -68,7 +60,7 @@ def test_sources_beside_a_venv_that_was_there_first_are_covered(desk):
 
 
 def test_read_only_folders_stop_neither_undo_nor_deleting_a_session(world):
-    unprivileged(world)
+    world.env["WITHOUT_ROOT"] = "1"
     world.write("locked/a", "old\n").parent.chmod(0o555)
     make = "mkdir -p mod/x /tmp/mod/x; touch mod/x/f /tmp/mod/x/left; chmod -R a-w mod; chmod 0 /tmp/mod/x /tmp/mod"
     editor = world.turn(shell(f"echo new > locked/a; {make}"))

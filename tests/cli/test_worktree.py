@@ -1,6 +1,5 @@
 """`toprope run --worktree`."""
 
-import os
 import re
 import subprocess
 
@@ -136,10 +135,11 @@ def test_a_run_follows_its_moved_repository_and_ends_with_its_worktree(world):
     assert "was removed" in world.cli("run", "--resume", session, "Go on.").stderr
 
 
-@pytest.mark.skipif(os.geteuid() == 0, reason="root reads every file")
 def test_unreadable_files_and_folders_are_named(world):
+    world.env["WITHOUT_ROOT"] = "1"
     commit(world)
-    out = run_in_worktree(world, "mkdir shut; echo x | tee b.txt c.txt shut/x; chmod 0 c.txt shut")
+    command = "mkdir shut; echo x | tee b.txt c.txt shut/x; chmod 0 c.txt shut"
+    out = run_in_worktree(world, command, "--mode", "unconfined")  # the sandbox would open the folder again
     next(world.state.glob("worktrees/*/tree/shut")).chmod(0o700)
     assert "could not add them: `c.txt`, `shut/`" in out and "b.txt" in files_on(world, branch_of(world))
 

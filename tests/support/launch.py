@@ -38,6 +38,8 @@ def _become_toprope(argv, env, cwd, descriptors):
     os.environ.clear()
     os.environ.update(env)
     os.chdir(cwd)
+    if "WITHOUT_ROOT" in env and os.getuid() == 0:  # root ignores modes; in this namespace its files are a user's
+        os.execvp("unshare", ["unshare", "--user", "--map-user=1000", "--map-group=1000", *argv])
     if "WITHOUT_INOTIFY" in env:  # as on macOS and Windows
         inotify.IS_AVAILABLE = False
     if argv[1:2] == ["task"]:
