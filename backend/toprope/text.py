@@ -2,6 +2,8 @@
 
 import re
 
+_ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
+
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
@@ -21,6 +23,6 @@ def _longest_run(text: str) -> int:
     return max(map(len, re.findall("`+", text)), default=0)
 
 
-def without_colours(text: str) -> str:
-    """Drops the colour codes of text that came from a terminal."""
-    return re.sub(r"\x1b\[[0-9;]*m", "", text)
+def without_escapes(text: str) -> str:
+    """Drops the codes that were meant for a terminal: colours, moves of the cursor, titles and links."""
+    return _ESCAPES.sub("", text)

@@ -2,13 +2,14 @@
 
 import re
 
-_ESCAPES = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(\x07|\x1b\\))")
+from toprope.text import without_escapes
+
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def inert(text: str) -> str:
     """Drops colour codes, and spells out any other character that could drive the terminal or reorder a line."""
-    return literal(_ESCAPES.sub("", text).replace("\r\n", "\n"))
+    return literal(without_escapes(text).replace("\r\n", "\n"))
 
 
 def literal(text: str) -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 from toprope.edits.encoding import with_lf
 from toprope.edits.match import Replaced, replace_block
 from toprope.errors import TopropeError
-from toprope.text import without_colours
+from toprope.text import without_escapes
 
 _GAP = re.compile(r"[\s,:]*")
 _HEADING, _OUTPUT = "\0", "\1\n"  # they stand in for what `read` shows besides sources, so that line numbers agree
@@ -84,7 +84,7 @@ def _cell(text: str, start: int) -> Cell:
     for output in fields.get("outputs", ()):
         data = output.get("data", {})
         said = "".join(output.get("text") or data.get("text/plain", "")) or "\n".join(output.get("traceback", ()))
-        lines += without_colours(said).splitlines() + [f"({kind})" for kind in data if kind.startswith("image/")]
+        lines += without_escapes(said).splitlines() + [f"({kind})" for kind in data if kind.startswith("image/")]
     kept = [line[:_MAX_OUTPUT_WIDTH] for line in lines[:_MAX_OUTPUT_LINES]]
     if len(lines) > len(kept):
         kept.append(f"({len(lines) - len(kept)} more lines)")

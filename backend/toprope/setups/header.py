@@ -12,7 +12,7 @@ from functools import lru_cache
 
 from toprope.errors import SetupError
 from toprope.system.lookalikes import as_seen
-from toprope.text import without_colours
+from toprope.text import without_escapes
 
 MAX_HEADER = 50_000  # characters
 _OPENING = re.compile(r"\s*-{3,}[ \t]*\n")
@@ -67,7 +67,7 @@ class Header:
 
 def split_header(text: str) -> tuple[Header, str]:
     """The header, which is empty if there is none, and the body."""
-    text = without_colours(text)
+    text = without_escapes(text)
     lines = text.split("\n")
     seen = as_seen(text)
     if not (opening := _OPENING.match(seen)):

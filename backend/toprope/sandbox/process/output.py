@@ -9,12 +9,13 @@ from typing import BinaryIO
 
 from toprope.config.masks import StreamMask, mask
 from toprope.events.messages import MAX_OUTPUT
+from toprope.text import without_escapes
 
 MAX_NOTES = 3_000  # characters of a result that are kept free for what Toprope has to say
 _END = (MAX_OUTPUT - MAX_NOTES - 600) // 2
 _MAX_FILE = 16_000_000
 _MAX_FOLDER = 128_000_000
-_ESCAPES = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]")
+_CONTROLS = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]")
 
 
 class Output:
@@ -80,7 +81,7 @@ class Output:
 
     def _readable(self, data: bytes) -> str:
         """The text as a terminal would leave it: no colours, and only the last state of a progress bar."""
-        text = _ESCAPES.sub("", data.decode(errors="replace"))
+        text = _CONTROLS.sub("", without_escapes(data.decode(errors="replace")))
         if "\r" in text:
             text = "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in text.split("\n"))
         return mask(text, self._secrets)  # again, as a colour may have stood in the middle of one
