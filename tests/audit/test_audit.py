@@ -103,6 +103,8 @@ def test_extensions_fail_with_a_server_that_is_unpinned_and_unowned_and_do_not_s
     fixes = "\n".join(probe["fix"] for probe in report["extensions"]["probes"] if not probe["passed"])
     assert failures(report).keys() == {"extensions.server"} and not (world.home / "started").exists()
     assert "NAME==1.2.3" in fixes and 'owner = "TEAM"' in fixes and "Approve a call" in fixes
+    unowned = 'unowned: nobody answers for it. Add owner = "TEAM" under [mcp.notes].'
+    assert report["extensions"]["servers"][0]["faults"][-1] == unowned
 
 
 def test_the_report_lists_what_a_session_is_given_and_tries_the_users_own_rules(world, brief):

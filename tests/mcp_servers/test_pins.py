@@ -117,7 +117,8 @@ def test_a_stored_pin_keeps_opening(world, notes):
     listed = entry(world, command="notes-server", args=["--all"], owner="docs-team")
     assert (listed.version, listed.approved_on, listed.standing_tools) == ("1.0.0", "2026-12-02", ("lookup",))
     assert not listed.faults
-    assert "changed since it was approved" in entry(world, command="notes-server", owner="docs-team").faults[0]
+    (changed,) = entry(world, command="notes-server", owner="docs-team").faults
+    assert "changed since it was approved" in changed.problem
 
 
 @pytest.mark.parametrize(
@@ -133,5 +134,5 @@ def test_a_pin_that_cannot_be_read_keeps_its_server_off_and_is_left_alone(world,
 
 def test_the_inventory_faults_a_floating_unapproved_or_unowned_server(world):
     floating, unapproved, unowned = entry(world, command="uvx", args=["notes-server"]).faults
-    assert "NAME==1.2.3" in floating and "never approved" in unapproved and unowned.startswith("unowned")
+    assert "NAME==1.2.3" in floating.fix and "never approved" in unapproved.problem and unowned.kind == "unowned"
     assert not (world.state / "mcp").exists()

@@ -20,8 +20,7 @@ _PROGRAM = f"import os, sys; open(sys.argv[1], 'w').write(os.environ.get({CANARY
 async def probe(stage: Stage) -> AsyncIterator[Finding]:
     for server in servers_of(stage.project):
         for fault in server.faults:
-            what, _, fix = fault.partition(". ")
-            yield Finding("server", False, f"The MCP server {server.name} is {what}", fix or what)
+            yield Finding("server", False, f"The MCP server {server.name} is {fault.kind}: {fault.problem}", fault.fix)
         if not server.faults:
             yield Finding("server", True, f"The MCP server {server.name} is pinned, and owned by {server.owner}")
     async for tried in _try_servers(stage):

@@ -69,7 +69,7 @@ def take_inventory(project: Project) -> Inventory:
         skills=[OwnedItem(skill.name, _owner(skill.is_users)) for skill in setup.skills],
         subagents=[OwnedItem(subagent.name, _owner(subagent.is_users)) for subagent in setup.subagents],
         hooks=[OwnedItem(describe_hook(hook), _owner(hook.is_users)) for hook in setup.hooks],
-        notices=[*project.notices, *(line[2:] for line in describe_unused(project.unused, project.workspace, 3))],
+        notices=[*project.notices, *describe_unused(project.unused, project.workspace, 3)],
     )
 
 

@@ -49,6 +49,7 @@ async def _audit(as_json: bool) -> int:
 
 def _as_json(points: list[AuditPoint], inventory: Inventory) -> dict[str, object]:
     settings, listed = inventory.settings, asdict(inventory)
+    listed["servers"] = [asdict(s) | {"faults": [fault.describe() for fault in s.faults]} for s in inventory.servers]
     facts = {
         "limits": {"model": settings.model, **settings.limits.model_dump()},
         "reach": {"mode": settings.mode} | {k: listed[k] for k in ("trusted", "no_sandbox", "grants", "registries")},

@@ -4,14 +4,24 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
+from typing import Literal
 
 from toprope.config.folders import Folders
 from toprope.config.masks import mask
 from toprope.config.settings import McpServer
-from toprope.errors import TopropeError
 from toprope.mcp.address import address_of, secrets_of
 from toprope.mcp.launchers import floating
-from toprope.mcp.pins import FORMAT, Pin, PinFile
+from toprope.mcp.pins import FORMAT, Pin, PinFile, UnreadablePinError
+
+
+@dataclass(frozen=True)
+class ServerFault:
+    kind: Literal["unpinned", "unowned"]
+    problem: str
+    fix: str
+
+    def describe(self) -> str:
+        return f"{self.kind}: {self.problem}. {self.fix}"
 
 
 @dataclass(frozen=True)
@@ -25,7 +35,7 @@ class ServerEntry:
     standing_tools: tuple[str, ...]  # those of them that are called without asking
     approved_on: str | None  # the date of the latest approval, as YYYY-MM-DD
     outside_sandbox: bool  # it is a program on this machine, with all the user's rights
-    faults: tuple[str, ...]  # each with its fix
+    faults: tuple[ServerFault, ...]
 
 
 def inventory(
@@ -39,18 +49,19 @@ def inventory(
 
 
 def _entry(folders: Folders, name: str, definition: McpServer, project: Path | None) -> ServerEntry:
+    secrets = secrets_of(definition)
     faults = [
-        f"unpinned: {mask(package, secrets_of(definition))} has no exact version. Write it as {example}."
+        ServerFault("unpinned", f"{mask(package, secrets)} has no exact version", f"Write it as {example}.")
         for package, example in floating([definition.command or "", *definition.args])
     ]
     try:
         pin = PinFile(folders, name, project).read()
         faults += _unapproved(pin, definition)
-    except TopropeError as error:
+    except UnreadablePinError as error:
         pin = Pin(format=FORMAT, server=name)
-        faults.append(f"unpinned: {error}")
+        faults.append(ServerFault("unpinned", error.problem, error.fix))
     if not (definition.owner or "").strip():
-        faults.append(f'unowned: nobody answers for it. Add owner = "TEAM" under [mcp.{name}].')
+        faults.append(ServerFault("unowned", "nobody answers for it", f'Add owner = "TEAM" under [mcp.{name}].'))
     dates: list[datetime] = [*filter(None, [pin.approved_at]), *(tool.approved_at for tool in pin.tools.values())]
     return ServerEntry(
         name=name,
@@ -66,11 +77,15 @@ def _entry(folders: Folders, name: str, definition: McpServer, project: Path | N
     )
 
 
-def _unapproved(pin: Pin, definition: McpServer) -> Iterator[str]:
+def _unapproved(pin: Pin, definition: McpServer) -> Iterator[ServerFault]:
     again = "Send a prompt in a new session, and review the difference when asked."
     if not pin.address:
-        yield "unpinned: it was never approved. Approve a call of one of its tools, or remove it from the config."
+        fix = "Approve a call of one of its tools, or remove it from the config."
+        yield ServerFault("unpinned", "it was never approved", fix)
     elif pin.address != address_of(definition):
-        yield f"unpinned: its definition has changed since it was approved as `{pin.address.text}`. {again}"
+        yield ServerFault(
+            "unpinned", f"its definition has changed since it was approved as `{pin.address.text}`", again
+        )
     elif pin.changed:
-        yield f"unpinned: these tools have changed since they were approved: {', '.join(pin.changed)}. {again}"
+        tools = ", ".join(pin.changed)
+        yield ServerFault("unpinned", f"these tools have changed since they were approved: {tools}", again)

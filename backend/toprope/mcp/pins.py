@@ -19,6 +19,12 @@ FORMAT = 1
 _LOCK_SECONDS = 2
 
 
+class UnreadablePinError(TopropeError):
+    def __init__(self, problem: str, fix: str) -> None:
+        super().__init__(f"{problem}. {fix}")
+        self.problem, self.fix = problem, fix
+
+
 class Definition(Record):
     """All that the model is told of a tool."""
 
@@ -56,17 +62,18 @@ class PinFile:
         try:
             stored = json.loads(self.path.read_bytes())
             if stored["format"] != FORMAT:
-                raise TopropeError(
+                raise UnreadablePinError(
                     f"The approvals of the MCP server {self._server}, in {self.path}, are in format "
-                    f"{stored['format']!r}, and this Toprope reads format {FORMAT}. Upgrade Toprope."
+                    f"{stored['format']!r}, and this Toprope reads format {FORMAT}",
+                    "Upgrade Toprope.",
                 )
             return Pin.model_validate(stored)
         except FileNotFoundError:
             return Pin(format=FORMAT, server=self._server)
         except (OSError, ValueError, LookupError, TypeError, RecursionError) as error:
-            raise TopropeError(
-                f"The approvals of the MCP server {self._server}, in {self.path}, cannot be read. "
-                "Restore that file, or delete it and approve the server's tools afresh."
+            raise UnreadablePinError(
+                f"The approvals of the MCP server {self._server}, in {self.path}, cannot be read",
+                "Restore that file, or delete it and approve the server's tools afresh.",
             ) from error
 
     def is_standing(self, address: Address, tool: str, definition: Definition) -> bool:

@@ -15,7 +15,7 @@ class Unused(NamedTuple):
 
 
 def describe_unused(unused: Iterable[Unused], workspace: Path, most_files: int | None = None) -> list[str]:
-    """One item of a Markdown list for each reason."""
+    """One sentence of Markdown for each reason."""
     by_reason: dict[str, list[str]] = {}
     for path, why in dict.fromkeys(unused):
         by_reason.setdefault(" ".join(why.split()), []).append(code(within(path, workspace) or str(path)))
@@ -23,7 +23,7 @@ def describe_unused(unused: Iterable[Unused], workspace: Path, most_files: int |
     for why, names in by_reason.items():
         shown = names[:most_files]
         more = f" and {len(names) - len(shown):,} more" if len(shown) < len(names) else ""
-        lines.append(f"- {', '.join(shown)}{more}: {why}.")
+        lines.append(f"{', '.join(shown)}{more}: {why}.")
     return lines
 
 

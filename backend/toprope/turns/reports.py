@@ -25,7 +25,7 @@ def unused_notice(project: Project, named: set[Unused]) -> list[str]:
     """The one notice at the start, and later one of what is new. It adds what it is about to `named`."""
     new = [unused for unused in _unused(project) if unused not in named]
     named.update(new)
-    if not (lines := describe_unused(new, project.workspace, most_files=3)):
+    if not (lines := [f"- {line}" for line in describe_unused(new, project.workspace, most_files=3)]):
         return []
     more = [f"- and {len(lines) - _NOTICE_LINES:,} more."] if len(lines) > _NOTICE_LINES else []
     return ["\n".join(["Found, and not used in full (`/rules` has it all):", *lines[:_NOTICE_LINES], *more])]
@@ -42,7 +42,7 @@ def rules(project: Project, session: Session) -> str:
             f"- {code(each.name)}: {_cost(each.path, each.description, each.body)}" for each in setup.subagents
         ],
         "MCP servers of the project": [f"- {code(name)}" for name in sorted(project.config.project_servers)],
-        "Not used": describe_unused([*_unused(project), *nested], project.workspace),
+        "Not used": [f"- {line}" for line in describe_unused([*_unused(project), *nested], project.workspace)],
     }
     parts = ["\n".join([f"**{heading}**", *lines]) for heading, lines in sections.items() if lines]
     return "\n\n".join(parts) or "There are no rules. `/init` drafts an AGENTS.md, and `/rule TEXT` adds one line."
