@@ -14,7 +14,7 @@ echo "${COMPREPLY[@]}"
 
 @pytest.mark.parametrize(
     ("typed", "offered"),
-    [("rece", "receipt"), ("run --max-c", "--max-cost"), ("run --mode pl", "plan")],
+    [("rece", "receipt"), ("logo", "logout"), ("run --max-c", "--max-cost"), ("run --mode pl", "plan")],
 )
 def test_bash_completes_commands_flags_and_their_values(world, typed, offered):
     script = world.cli("completion", "bash").stdout

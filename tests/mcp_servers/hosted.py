@@ -9,7 +9,7 @@ from contextlib import contextmanager
 import uvicorn
 from mcp.server.auth.middleware.auth_context import get_access_token
 from mcp.server.auth.provider import AccessToken, AuthorizationCode, RefreshToken, construct_redirect_uri
-from mcp.server.auth.settings import AuthSettings, ClientRegistrationOptions
+from mcp.server.auth.settings import AuthSettings, ClientRegistrationOptions, RevocationOptions
 from mcp.server.mcpserver import MCPServer
 from mcp.shared.auth import OAuthToken
 
@@ -37,7 +37,7 @@ class Tickets:
     """The records behind the SDK's endpoints. Its user answers at once, and a refresh token works only once."""
 
     def __init__(self):
-        self.consents, self.refreshes = True, 0
+        self.consents, self.refreshes, self.revoked = True, 0, []
         self.clients, self.codes, self.access, self.refresh = {}, {}, {}, {}
 
     def app(self, origin):
@@ -47,6 +47,7 @@ class Tickets:
             resource_server_url=self.url,
             validate_token_resource=True,
             client_registration_options=ClientRegistrationOptions(enabled=True),
+            revocation_options=RevocationOptions(enabled=True),
         )
         server = MCPServer("tickets", auth_server_provider=self, auth=auth, log_level="CRITICAL")
         server.add_tool(lambda: f"Hello, {get_access_token().token}", name="greet")
@@ -82,6 +83,9 @@ class Tickets:
 
     async def load_access_token(self, token):
         return self.access.get(token)
+
+    async def revoke_token(self, token):
+        self.revoked.append(token.token)
 
     def _issue(self, client, resource):
         access, refresh = secrets.token_hex(), secrets.token_hex()

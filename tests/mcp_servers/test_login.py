@@ -1,4 +1,4 @@
-"""`toprope login mcp:NAME`, and the sessions that use it, against the official SDK's OAuth server."""
+"""`toprope login` and `logout` for `mcp:NAME`, and the sessions between, against the official SDK's OAuth server."""
 
 import pytest
 
@@ -10,7 +10,7 @@ from support.fake_api import call
 @pytest.fixture
 def tickets(world):
     tickets = Tickets()
-    with serving(tickets.app):
+    with serving(tickets.app) as (_, tickets.stop):
         world.configure(table("tickets", url=tickets.url))
         world.env["PYTHON_KEYRING_BACKEND"] = "support.file_keyring.FileKeyring"
         world.env["BROWSER"] = "curl --silent --location --output /dev/null %s"
@@ -48,6 +48,27 @@ def test_a_login_is_asked_for_used_renewed_and_lost(world, tickets):
     assert world.cli("login", f"mcp:{tickets.url}").returncode == 0
     play(world, editor, again := greet())
     assert again.text.startswith("Hello")
+
+
+def test_a_logout_revokes_the_login_and_ends_its_use_in_an_open_session(world, tickets):
+    world.cli("login", "mcp:tickets")
+    editor, issued = world.turn(before := greet(), answer="allow_once"), list(tickets.refresh)
+    assert "the server has revoked it" in world.cli("logout", "mcp:tickets").stdout and tickets.revoked == issued
+    assert (world.home / "keyring.json").read_text() == "{}"
+    play(world, editor, after := greet())
+    assert before.text.startswith("Hello") and after.failed and "Run `toprope login mcp:tickets`" in editor.said()
+    again = world.cli("logout", "mcp:tickets")
+    assert (again.returncode, again.stdout) == (0, "No login to tickets is stored.\n")
+
+
+def test_a_logout_needs_no_server_and_removes_only_what_it_names(world, tickets):
+    (keyring := world.home / "keyring.json").write_text('{"toprope/anthropic": "dummy"}')
+    world.cli("login", "mcp:tickets")
+    tickets.stop()
+    done = world.cli("logout", f"mcp:{tickets.url}")
+    assert "did not confirm" in done.stdout and done.returncode == 0
+    assert keyring.read_text() == '{"toprope/anthropic": "dummy"}'
+    assert "ANTHROPIC_API_KEY is set, and is still used" in world.cli("logout").stdout and keyring.read_text() == "{}"
 
 
 def test_a_refused_login_stores_nothing(world, tickets):

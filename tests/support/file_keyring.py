@@ -13,8 +13,16 @@ class FileKeyring(KeyringBackend):
         return self._held().get(f"{service}/{name}")
 
     def set_password(self, service, name, password):
+        self._write(self._held() | {f"{service}/{name}": password})
+
+    def delete_password(self, service, name):
+        held = self._held()
+        del held[f"{service}/{name}"]
+        self._write(held)
+
+    def _write(self, held):
         draft = Path.home() / "keyring.draft"
-        draft.write_text(json.dumps(self._held() | {f"{service}/{name}": password}))
+        draft.write_text(json.dumps(held))
         draft.replace(draft.with_suffix(".json"))
 
     def _held(self):

@@ -96,7 +96,9 @@ def build_parser() -> argparse.ArgumentParser:
     trust.add_argument("--yes", action="store_true", help="do not ask")
     trust.add_argument("--revoke", action="store_true", help="stop trusting it")
     login = add("login", "store an API key, or a login to an MCP server, in the system keyring")
-    login.add_argument("provider", nargs="?", default="anthropic", help="such as anthropic, openai, or mcp:NAME")
+    logout = add("logout", "remove an API key, or a login to an MCP server, from the system keyring")
+    for command in (login, logout):
+        command.add_argument("provider", nargs="?", default="anthropic", help="such as anthropic, openai, or mcp:NAME")
     completion = add("completion", "print the script with which a shell completes commands and flags")
     completion.add_argument("shell", choices=["bash", "zsh", "fish", "powershell"])
     return parser

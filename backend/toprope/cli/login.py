@@ -19,12 +19,16 @@ def main(args: argparse.Namespace) -> int:
     name: str = args.provider
     if name.startswith("mcp:"):
         _log_in_to_server(name.removeprefix("mcp:"))
-    elif name in keys.VARIABLES:
-        keys.require_keyring_for(name)
-        print(keys.log_in(name, _ask(name).strip(), os.environ))
     else:
-        raise SetupError(f"There is no provider {name!r}. Give {', '.join(keys.VARIABLES)}, or mcp:NAME.")
+        keys.require_keyring_for(known_provider(name))
+        print(keys.log_in(name, _ask(name).strip(), os.environ))
     return 0
+
+
+def known_provider(name: str) -> str:
+    if name not in keys.VARIABLES:
+        raise SetupError(f"There is no provider {name!r}. Give {', '.join(keys.VARIABLES)}, or mcp:NAME.")
+    return name
 
 
 def _ask(provider: str) -> str:
@@ -38,7 +42,7 @@ def _log_in_to_server(name: str) -> None:
     from toprope.mcp import oauth  # the SDK takes about a second to import
 
     folders = Folders.find(os.environ)
-    server = _server(name, folders)
+    server = server_named(name, folders)
     if not server.url:
         raise SetupError(f"The MCP server {name} is a program, and has no login. Give it its key in `env`.")
     if oauth.has_own_token(server):
@@ -48,7 +52,7 @@ def _log_in_to_server(name: str) -> None:
     print(f"The login to {inert(name)} is in the system keyring. Open sessions use it from their next prompt.")
 
 
-def _server(name: str, folders: Folders) -> McpServer:
+def server_named(name: str, folders: Folders) -> McpServer:
     """A server in an editor's settings is named by its URL."""
     if name.startswith(("https://", "http://")):
         return McpServer(url=name)

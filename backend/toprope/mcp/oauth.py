@@ -2,7 +2,9 @@
 
 import asyncio
 import hashlib
+import shutil
 from contextlib import suppress
+from enum import Enum, auto
 from pathlib import Path
 
 from mcp.client.oauth import (
@@ -23,6 +25,12 @@ from toprope.errors import TopropeError
 from toprope.system.locks import FolderLock
 
 _LOCK_SECONDS = 5
+
+
+class Logout(Enum):
+    NOT_LOGGED_IN = auto()
+    REMOVED = auto()  # from the keyring; the server may still take the tokens
+    REVOKED = auto()
 
 
 def has_own_token(definition: McpServer) -> bool:
@@ -51,6 +59,20 @@ async def log_in(folders: Folders, url: str) -> None:
         said = f" The server says: {error.description[:300]}" if error.description else ""
         what = "was refused" if error.reason == "access_denied" else f"failed: {str(error).rstrip('.')}"
         raise TopropeError(f"The login {what}. Nothing was stored.{said}") from error
+
+
+async def log_out(folders: Folders, url: str) -> Logout:
+    """The tokens leave the keyring first, so a server that is down cannot keep the user logged in."""
+    auth = _auth(folders, url)
+    try:
+        had_tokens = await auth.get_tokens() is not None
+        is_revoked = await auth.delete_tokens()
+    except OAuthError as error:
+        raise TopropeError("The keyring did not remove the login. Unlock it, and try again.") from error
+    shutil.rmtree(Path(folders.state, *_folder_of(url)), ignore_errors=True)  # so that sessions leave the keyring alone
+    if not had_tokens:
+        return Logout.NOT_LOGGED_IN
+    return Logout.REVOKED if is_revoked else Logout.REMOVED
 
 
 def _auth(folders: Folders, url: str) -> UserAuth:
