@@ -5,20 +5,18 @@ barrier, and reads on until that shows. The barrier lies in the tree, since two 
 """
 
 import os
+import sys
 import time
 from collections.abc import Generator
+from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from toprope.system.inotify import FolderEvent
 from toprope.system.lookalikes import folded
 
-if TYPE_CHECKING:
-    from watchfiles.main import FileChange
-
 _BARRIER = ".toprope-barrier-"
 _PATIENCE = 2.0  # seconds for the barrier to show
-# Both systems drop events in a burst, and watchfiles does not pass on their warning. Windows holds about 150.
+# macOS may drop events in a burst, and watchfiles does not pass on its warning.
 _BURST = 100
 
 
@@ -29,7 +27,7 @@ class TreeWatch:
 
     def __init__(self, root: Path) -> None:
         self._root = root
-        self._batches: Generator[set[FileChange], None, None] | None = None
+        self._batches: Generator[set[FolderEvent] | None, None, None] | None = None
         self._has_ended = False
 
     def add(self, folder: str) -> bool:
@@ -47,41 +45,58 @@ class TreeWatch:
         except (OSError, RuntimeError, ValueError):  # a root that is read-only or gone, or a name that is not Unicode
             self.close()
             return None
-        return None if len(events) > _BURST or _has_two_spellings(events) else events
+        return None if events is None or len(events) > _BURST or _has_two_spellings(events) else events
 
     def close(self) -> None:
         if self._batches:
             self._batches.close()
         self._batches, self._has_ended = None, True
 
-    def _read_to_barrier(self) -> set[FolderEvent]:
-        import watchfiles  # not at the top: Linux never needs it here
-
+    def _read_to_barrier(self) -> set[FolderEvent] | None:
         if self._batches is None:
-            self._batches = watchfiles.watch(
-                self._root,
-                watch_filter=None,
-                step=1,
-                debounce=1,
-                rust_timeout=1,
-                yield_on_timeout=True,
-                force_polling=False,
-                ignore_permission_denied=True,
-            )
+            self._batches = _batches(self._root)
             next(self._batches)
         barrier = self._root / f"{_BARRIER}{os.urandom(6).hex()}"
         barrier.mkdir()
         barrier.rmdir()
-        events, deadline, has_shown = set(), time.monotonic() + _PATIENCE, False
+        events, deadline, has_shown = set[FolderEvent](), time.monotonic() + _PATIENCE, False
         while not has_shown:
             if time.monotonic() > deadline:
                 raise TimeoutError
-            for change, path in next(self._batches):
-                folder, _, name = Path(path).relative_to(self._root).as_posix().rpartition("/")
-                has_shown |= name == barrier.name
-                if name != "." and not name.startswith(_BARRIER):
-                    events.add(FolderEvent(folder, name, replaced=change != watchfiles.Change.modified))
+            if (batch := next(self._batches)) is None:  # the barrier may be among the lost
+                return None
+            has_shown = any(event.name == barrier.name for event in batch)
+            events |= {event for event in batch if not event.name.startswith(_BARRIER)}
         return events
+
+
+def _batches(root: Path) -> Generator[set[FolderEvent] | None, None, None]:
+    """Each is what has come since the last, or None if the system says that some are lost."""
+    if sys.platform == "win32":
+        from toprope.system import windows_changes
+
+        yield from windows_changes.batches(root)
+    else:
+        import watchfiles  # not at the top: Linux never needs it here
+
+        watch = watchfiles.watch(
+            root,
+            watch_filter=None,
+            step=1,
+            debounce=1,
+            rust_timeout=1,
+            yield_on_timeout=True,
+            force_polling=False,
+            ignore_permission_denied=True,
+        )
+        with closing(watch):
+            for changes in watch:
+                batch = set()
+                for change, path in changes:
+                    folder, _, name = Path(path).relative_to(root).as_posix().rpartition("/")
+                    if name != ".":
+                        batch.add(FolderEvent(folder, name, replaced=change != watchfiles.Change.modified))
+                yield batch
 
 
 def _has_two_spellings(events: set[FolderEvent]) -> bool:
