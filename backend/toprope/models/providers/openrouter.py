@@ -17,8 +17,7 @@ from toprope.models.wire.failures import Endpoint
 
 async def connect(setup: ProviderSetup) -> ModelConnection:
     model = setup.choice.model
-    url = setup.choice.environ.get("OPENROUTER_BASE_URL") or "https://openrouter.ai/api/v1"
-    url = transport.checked_url(url, "OPENROUTER_BASE_URL")
+    url = transport.address_of("openrouter", setup.choice.environ)
     http = await transport.open_http(setup, url)
     mend_address = "Check the network and OPENROUTER_BASE_URL."
     server = Endpoint(url, model, how_to_give_key("openrouter"), mend_address, setup.key, takes_api_key=True)

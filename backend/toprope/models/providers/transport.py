@@ -21,6 +21,7 @@ _ADDRESSES = {
     "openai": "https://api.openai.com/v1",
     "gemini": "https://generativelanguage.googleapis.com/v1beta/openai",
     "deepseek": "https://api.deepseek.com",
+    "openrouter": "https://openrouter.ai/api/v1",
 }
 
 P = TypeVar("P", bound=Payload)
