@@ -23,6 +23,8 @@ def test_a_pipe_gets_clean_lines(world):
     lines = done.stdout.splitlines()
     assert done.returncode == 0 and lines[1:4] == ["  @@ a.txt:1", "  -one", "  +two"] and "Done \\x08here." in lines
     assert "nobody is there to ask" in done.stdout and "1 file changed" in done.stderr
+    refused = world.cli("run", "--continue", "--agent", "goose", "More.")
+    assert refused.returncode == 2 and "file changed" not in refused.stderr
 
 
 def test_json_prints_updates_and_then_the_outcome(world):

@@ -66,7 +66,7 @@ class RunOutcome:
             return "the run stopped before the task was finished"
         if ending.falls_short:
             return "it falls short of the goal, or of the verdict that was required"
-        return "" if self.session.facts.turn > self._turn_before else "this run did not work on the task, or check it"
+        return "" if self._has_begun_turn() else "this run did not work on the task, or check it"
 
     def print_json(self) -> None:
         ending = self.ending
@@ -88,10 +88,14 @@ class RunOutcome:
             print_answer(self.ending.answer, is_json=bool(self.demands.answer_schema))
 
     def print_summary(self, *, in_worktree: bool) -> None:
-        count = 0 if in_worktree else len(self.session.facts.changed_in_turn)
+        count = len(self.session.facts.changed_in_turn) if self._has_begun_turn() and not in_worktree else 0
         changed = f", {counted(count, 'file')} changed (`toprope diff`, `toprope undo`)" if count else ""
         how = "Cancelled. " if self.ending and self.ending.stop == "cancelled" else ""
         print(f"{how}Session {self.session.id}: ${self._cost():.2f}{changed}.", file=sys.stderr)
+
+    def _has_begun_turn(self) -> bool:
+        """If not, what the facts say of the latest turn is about an earlier run."""
+        return self.session.facts.turn > self._turn_before
 
     def _cost(self) -> float:
         return self.session.facts.cost_usd - self._cost_before
