@@ -91,6 +91,15 @@ def test_questions_take_one_key_or_a_remark_and_never_earlier_typing(world, term
     assert terminal.text().count("+new") == 1
 
 
+def test_the_mode_can_be_changed_during_a_question_and_may_settle_it(world, terminal):
+    world.api.play([shell("touch made")])
+    terminal.start("--mode", "ask").send("Do it.")
+    terminal.wait_for("Allow?")
+    terminal.press("BTab")
+    terminal.wait_for_rest("Done.")
+    assert (world.ws / "made").exists() and "auto \u00b7" in terminal.text() and "Allow?" not in terminal.text()
+
+
 def test_the_users_own_command_is_theirs_and_the_model_sees_it(world, terminal):
     terminal.start().send("!echo mine | tee ../outside own.txt | tr a-z A-Z; echo; printf %0400d 7; exit 4")
     terminal.wait_for_rest("[Exit code 4]")

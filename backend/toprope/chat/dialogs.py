@@ -1,7 +1,7 @@
 """What stands in for the composer while the user is asked something. Each has its own text, and starts empty."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Generic, TypeVar
 
 from prompt_toolkit.application import get_app
@@ -62,17 +62,22 @@ class KeyChoice(Dialog[str]):
 class Approval(TextField):
     """Ends with a line of text. No letter answers before Enter, since "a" may be the start of "a test first"."""
 
-    def __init__(self, *, offers_always: bool) -> None:
+    def __init__(self, *, offers_always: bool, next_mode: Callable[[], None]) -> None:
         super().__init__("Allow? ")
         self._offers_always = offers_always
         is_empty = Condition(lambda: not self.field.text)
         self.keys.add("c-y", filter=is_empty)(lambda _: self.finish("yes"))
         self.keys.add("c-n", filter=is_empty)(lambda _: self.finish("no"))
+        self.keys.add("s-tab")(lambda _: next_mode())
 
     def below(self) -> StyleAndTextTuples:
         always = {"a": "always"} if self._offers_always else {}
         typed = _legend({"y": "yes", **always, "n": "no", "or": "what to do instead, then Enter"})
-        return [*typed, ("", "\n"), *_legend({"Ctrl-Y": "yes", "Ctrl-N": "no", "Esc": "stop"})]
+        return [
+            *typed,
+            ("", "\n"),
+            *_legend({"Ctrl-Y": "yes", "Ctrl-N": "no", "Shift-Tab": "next mode", "Esc": "stop"}),
+        ]
 
 
 class Picker(Dialog[T]):

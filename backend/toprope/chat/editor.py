@@ -57,8 +57,10 @@ class ChatEditor(AbsentEditor):
     async def ask(self, question: Question) -> Answer:
         self.drawing.show_question(question)
         self._screen.ring()
-        if (reply := await self._screen.ask(Approval(offers_always=bool(question.grants)))) is None:
-            self._screen.composer.typed.put_nowait(Order.STOP)
+        order = self._screen.composer.typed.put_nowait
+        approval = Approval(offers_always=bool(question.grants), next_mode=lambda: order(Order.NEXT_MODE))
+        if (reply := await self._screen.ask(approval)) is None:
+            order(Order.STOP)
             return Answer("withdrawn")
         answer = read_answer(question, reply)
         said = {"once": "Allowed.", "always": "Allowed, from now on."}.get(answer.choice, "Refused.")
