@@ -123,6 +123,10 @@ class RewindRequest(SessionRequest):
     conversation: bool = True
 
 
+class UndoRequest(SessionRequest):
+    git: bool = Field(default=False, description="Also put back branches, the stash and the index.")
+
+
 class Report(Wire):
     text: str
     restored: list[str]

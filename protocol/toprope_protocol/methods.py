@@ -37,6 +37,7 @@ AGENT_METHODS = {
     "_toprope/keep": Signature(extensions.ReviewRequest, extensions.Report),
     "_toprope/revert": Signature(extensions.ReviewRequest, extensions.Report),
     "_toprope/rewind": Signature(extensions.RewindRequest, extensions.Report),
+    "_toprope/undo": Signature(extensions.UndoRequest, extensions.Report),
     "_toprope/redo": Signature(acp.SessionRequest, extensions.Report),
     "_toprope/receipt": Signature(extensions.ReceiptRequest, Receipt),
     "_toprope/fork": Signature(extensions.ForkRequest, acp.NewSessionResponse),

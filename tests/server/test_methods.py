@@ -263,3 +263,11 @@ def test_terminal_login_is_offered_only_to_an_editor_that_can_run_it(world):
     able = editor.request("initialize", {"protocolVersion": 2, "clientCapabilities": {"auth": {"terminal": True}}})
     assert "terminal" not in json.dumps([method.get("type") for method in editor.hello["authMethods"]])
     assert (able["protocolVersion"], able["authMethods"][0]["args"]) == (1, ["login"])
+
+
+def test_undo_leaves_git_alone_unless_it_is_asked(world):
+    world.git("commit", "-q", "--allow-empty", "-m", "Begin")
+    editor = world.turn(shell("touch made; git branch topic"))
+    session = {"sessionId": editor.session}
+    assert editor.request("_toprope/undo", session)["restored"] == ["made"] and "topic" in world.git("branch")
+    assert editor.request("_toprope/undo", session | {"git": True})["canRedo"] and "topic" not in world.git("branch")

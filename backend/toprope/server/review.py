@@ -52,6 +52,12 @@ async def rewind(host: Host, request: extensions.RewindRequest) -> extensions.Re
     return extensions.Report.model_validate(asdict(await runner.alone(work)))
 
 
+async def undo(host: Host, request: extensions.UndoRequest) -> extensions.Report:
+    runner = host.runner(request.session_id)
+    work = (await runner.ready()).changes.undo(git=request.git)
+    return extensions.Report.model_validate(asdict(await runner.alone(work)))
+
+
 async def redo(host: Host, request: acp.SessionRequest) -> extensions.Report:
     runner = host.runner(request.session_id)
     return extensions.Report.model_validate(asdict(await runner.alone((await runner.ready()).changes.redo())))
@@ -67,6 +73,7 @@ METHODS: dict[str, Callable[[Host, Any], Awaitable[Wire]]] = {
     "keep": keep,
     "revert": revert,
     "rewind": rewind,
+    "undo": undo,
     "redo": redo,
     "receipt": receipt,
 }
