@@ -15,6 +15,7 @@ from toprope.proof.wording import STOPS, verdict_name
 from toprope.session.log import Summary
 from toprope.session.store import Store
 from toprope.system.locks import InUseError
+from toprope.tasks.deleting import delete_session
 from toprope.workspace.worktree import Worktree
 
 
@@ -25,14 +26,14 @@ def main(args: argparse.Namespace) -> int:
         raise SetupError("Ids go with `delete`, which needs at least one: toprope sessions delete ID")
     if args.action == "delete":
         for session_id in args.ids:
-            store.delete(session_id)
+            delete_session(folders, session_id)
             print(f"Deleted {session_id}.")
         return 0
     summaries, problems = store.summaries() if args.all else store.started_in(Path.cwd())
     for problem in problems:
         print(f"toprope: {problem}", file=sys.stderr)
     if args.action == "prune":
-        _prune(store, summaries, args.days)
+        _prune(folders, summaries, args.days)
     else:
         _list([summary for summary in summaries if summary.title], folders, args)
     return 0
@@ -70,12 +71,12 @@ def _whereabouts(summary: Summary, folders: Folders, *, with_folder: bool) -> st
     return f"  ({'; '.join(notes)})" if notes else ""
 
 
-def _prune(store: Store, summaries: list[Summary], days: float) -> None:
+def _prune(folders: Folders, summaries: list[Summary], days: float) -> None:
     deleted = 0
     for summary in summaries:
         if not summary.title or summary.updated < time.time() - days * 86400:
             try:
-                store.delete(summary.id)
+                delete_session(folders, summary.id)
             except InUseError:
                 continue
             deleted += 1

@@ -116,14 +116,14 @@ class Api:
         if (runner := self._host.runners.get(request.session_id)) and not runner.project.workspace.is_dir():
             await self._host.close_session(request.session_id)  # its folder was moved while it was open
         if runner := self._host.runners.get(request.session_id):
-            runner.project.open_other_roots(map(Path, request.additional_directories or ()))
             asyncio.get_running_loop().call_soon(runner.editor.show, Reconfigured())
-            return _remote(runner).opened()
-        moves: list[str] = []
-        runner = self._host.open(request.session_id, self._editor, Path(request.cwd), on_move=moves.append)
-        if moves and not will_replay:
-            runner.editor.show(Notice(text=moves[0]))
-        return self._start(runner, request)
+        else:
+            moves: list[str] = []
+            runner = self._host.open(request.session_id, self._editor, Path(request.cwd), on_move=moves.append)
+            if moves and not will_replay:
+                runner.editor.show(Notice(text=moves[0]))
+            runner.warm_up()
+        return self._opened(runner, request)
 
     async def fork(self, request: acp.OpenSessionRequest) -> acp.NewSessionResponse:
         return self._created(self._host.fork(request.session_id, self._editor), request)
@@ -160,9 +160,11 @@ class Api:
         await self._host.close_session(request.session_id)
 
     async def delete(self, request: acp.SessionRequest) -> None:
+        from toprope.tasks.deleting import delete_session  # not at the top: opening a session needs none of it
+
         self._require_whole_id(request.session_id)
         await self._host.close_session(request.session_id)
-        self._host.store.delete(request.session_id)
+        delete_session(self._host.folders, request.session_id)
 
     async def set_mode(self, request: acp.SetModeRequest) -> None:
         options.choose(self._host.runner(request.session_id), "mode", request.mode_id)
@@ -216,15 +218,16 @@ class Api:
         served = AcpBuffers(self._peer, session_id, fs.write_text_file, avante) if fs and fs.read_text_file else None
         return RemoteEditor(self._host, self._peer, session_id, wishes, self._buffers or served, avante)
 
-    def _start(self, runner: Runner, request: acp.NewSessionRequest | None) -> acp.OpenSessionResponse:
+    def _opened(self, runner: Runner, request: acp.NewSessionRequest | None) -> acp.OpenSessionResponse:
+        """Takes the servers and folders that the editor brings."""
         if request:
             runner.editor_servers.update({server.name: _definition(server) for server in request.mcp_servers})
             runner.project.open_other_roots(map(Path, request.additional_directories or ()))
-        runner.warm_up()  # it begins after this answer is out; editors drop updates that come earlier
         return _remote(runner).opened()
 
     def _created(self, runner: Runner, request: acp.NewSessionRequest | None) -> acp.NewSessionResponse:
-        return acp.NewSessionResponse(session_id=runner.session.id, **dict(self._start(runner, request)))
+        runner.warm_up()  # it begins after this answer is out; editors drop updates that come earlier
+        return acp.NewSessionResponse(session_id=runner.session.id, **dict(self._opened(runner, request)))
 
 
 def default_key_provider(host: Host) -> str | None:

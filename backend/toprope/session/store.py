@@ -17,9 +17,9 @@ from toprope.session.lock import lock_session
 from toprope.session.log import Entry, Log, StoreError, Summary, read_entries, read_summary
 from toprope.session.rewinds import require_turn
 from toprope.system.clearing import remove_tree
-from toprope.system.locks import FolderLock, InUseError
+from toprope.system.locks import FolderLock
 
-_LOG = "log.sqlite"
+_LOG, _SCRATCH = "log.sqlite", "scratch"
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class OpenLog:
     @property
     def scratch(self) -> Path:
         """Holds the sandbox's /tmp, and the whole output of commands."""
-        return self.folder / "scratch"
+        return self.folder / _SCRATCH
 
     def release(self) -> None:
         self.log.close()
@@ -103,10 +103,8 @@ class Store:
             opened.release()
 
     def delete(self, session_id: str) -> None:
+        """For a session that may be a task's, `tasks/deleting.py` comes first."""
         folder = self.find(session_id).parent
-        task = self._folders.state / "tasks" / folder.name
-        if (task / "tree").exists() or any(task.glob("inbox/*")):
-            raise InUseError(f"Session {folder.name} is a task with work of its own. Land it or drop it first.")
         lock = lock_session(folder)
         try:
             # The log goes last, so that a session whose files stay can be deleted again.
@@ -115,9 +113,8 @@ class Store:
             (folder / _LOG).unlink()
         finally:
             lock.release()
-        for rest in (task, folder):
-            with suppress(OSError):
-                remove_tree(rest)
+        with suppress(OSError):
+            remove_tree(folder)
 
     def find(self, session_id: str) -> Path:
         """The log of the session with this id, or with the only id that begins so."""
@@ -130,6 +127,9 @@ class Store:
     def log_of(self, session_id: str) -> Path:
         """Like `find`, for a whole id, and without a look at every session."""
         return self._folders.state / "sessions" / session_id / _LOG
+
+    def scratch_of(self, session_id: str) -> Path:
+        return self.log_of(session_id).with_name(_SCRATCH)
 
     def summaries(self, workspace: Path | None = None) -> tuple[list[Summary], list[StoreError]]:
         """The sessions, newest first, and what is wrong with those that cannot be read."""

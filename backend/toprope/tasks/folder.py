@@ -12,6 +12,7 @@ from toprope.errors import NotFoundError
 from toprope.events.messages import Content
 from toprope.events.record import Record
 from toprope.events.tasks import QuestionSettled
+from toprope.session.store import Store
 from toprope.system.clearing import remove_tree
 from toprope.system.locks import InUseError, is_locked, wait_for_lock
 
@@ -72,6 +73,11 @@ class TaskFolder:
     def is_running(self) -> bool:
         return is_locked(self.process_lock)
 
+    @property
+    def holds_work(self) -> bool:
+        """A checkout, or letters that it has yet to take."""
+        return self.root.exists() or any(self.path.glob("inbox/*"))
+
     def door(self, seconds: float = _DOOR_SECONDS) -> BinaryIO:
         """Held to post a letter, to start or end the process, to land and to drop. So no letter is left unseen."""
         if not (held := wait_for_lock(self.path / "door", seconds)):
@@ -99,9 +105,9 @@ class TaskFolder:
 
     def remove_checkout(self, workspace: Path) -> None:
         """With all that was kept for it, but for the log."""
-        session = self.folders.state / "sessions" / self.id
+        scratch = Store(self.folders).scratch_of(self.id)
         checkpoints = self.folders.of_workspace(workspace, "checkpoints").parent
-        for folder in (checkpoints, session / "scratch", self.path / "objects", self.path / "inbox", self.root):
+        for folder in (checkpoints, scratch, self.path / "objects", self.path / "inbox", self.root):
             with suppress(FileNotFoundError):
                 remove_tree(folder)
         (self.path / "index").unlink(missing_ok=True)
