@@ -32,6 +32,8 @@ def test_a_conflict_is_mended_by_the_task_whose_diff_then_counts_from_the_branch
     assert "Receipt: proven" in world.git("log", "-1", "--format=%b") and not checkout(world, task).exists()
     assert land(world, task)["code"] == 0 and history(world) == ["Mend sub.", "Change later", "Change calc.sh", "Start"]
     assert json.loads(world.cli("receipt", "--json", task).stdout)["verdict"] == "proven"
+    assert f"`git show {world.git('rev-parse', 'HEAD')[:12]}`" in world.cli("diff", task).stderr
+    assert world.cli("sessions", "delete", task).returncode == 0 and not checkout(world, task).parent.exists()
 
 
 def test_checks_that_fail_on_the_merge_stop_it_even_by_force_until_the_cause_is_gone(world):
@@ -95,6 +97,8 @@ def test_nothing_that_is_uncommitted_ignored_or_unreviewed_is_lost(world):
     assert "`.env`" in landed["text"] and world.git("status", "--porcelain") == "M  other.txt\n"
     assert world.git("show", "--name-only", "--format=").split() == [".gitignore", "by-hand.txt", "calc.sh", "new.txt"]
     assert world.cli("task", "drop", task).returncode == 1 and (checkout(world, task) / ".env").exists()
+    kept = world.cli("diff", task)
+    assert "+new" in kept.stdout and landed["commit"][:12] in kept.stderr
 
 
 def test_work_that_it_set_aside_in_git_is_not_deleted_unasked(world):

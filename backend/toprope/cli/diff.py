@@ -10,6 +10,7 @@ from toprope.cli.wiring import run_loop
 from toprope.display.lines import DIFF_STYLES
 from toprope.display.plain import literal
 from toprope.text import counted
+from toprope.turns.moving import describe_landing
 
 
 def main(args: argparse.Namespace) -> int:
@@ -18,6 +19,8 @@ def main(args: argparse.Namespace) -> int:
 
 async def _show(args: argparse.Namespace) -> int:
     async with past_session(args, only_looking=True) as runner:
+        if landing := describe_landing(runner.session.id, runner.session.history()):  # and its checkout was kept
+            print(landing, file=sys.stderr)
         review = (await runner.ready()).changes.review
         diff = _stat((await review.changes()).files) if args.stat else await review.diff(binary=not sys.stdout.isatty())
     if not diff:

@@ -1,12 +1,15 @@
 """Lets a session go on after its folder was renamed or moved."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from toprope.config.folders import Folders
 from toprope.context.project import Project
 from toprope.errors import SetupError
 from toprope.events.conversation import News
+from toprope.events.format import Event
 from toprope.events.session import Moved, Notice
+from toprope.events.tasks import Landed
 from toprope.session.session import Session
 from toprope.session.store import OpenLog
 from toprope.system.paths import real
@@ -22,9 +25,11 @@ def place_of(opened: OpenLog, folders: Folders, here: Path | None) -> Path:
             f"Session {opened.id} worked in the worktree {root}, which was removed. "
             f"Start a new session; `toprope log {opened.id}` still shows this one."
         )
+    if landing := describe_landing(opened.id, opened.events):
+        raise SetupError(f"{landing} Its checkout is gone, and `toprope log {opened.id}` shows what it did.")
     if folders.task_root(opened.workspace):
         raise SetupError(
-            f"Task {opened.id} has no checkout: it has not begun, or was landed or dropped. "
+            f"Task {opened.id} has no checkout: it has not begun, or was dropped. "
             f"`toprope task list --all` says which, and `toprope log {opened.id}` shows what it did."
         )
     if here is None:
@@ -33,6 +38,12 @@ def place_of(opened: OpenLog, folders: Folders, here: Path | None) -> Path:
             f"run `toprope run --resume {opened.id} TASK` in its new place."
         )
     return real(here)
+
+
+def describe_landing(session_id: str, events: Iterable[Event]) -> str | None:
+    """Where the work of a task has gone, if it has landed."""
+    commit = next((event.commit[:12] for event in events if isinstance(event, Landed)), None)
+    return commit and f"Task {session_id} has landed as commit {commit}: `git show {commit}` shows its changes."
 
 
 def record_move(session: Session, previous: Path, project: Project) -> str:
