@@ -1,5 +1,6 @@
 """What the chat's commands work with: the session that is open, and the screen that shows it."""
 
+import os
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -7,16 +8,17 @@ from pathlib import Path
 from rich.console import Console
 from rich.text import Text
 
-from toprope.chat.completion import mentioned_paths
 from toprope.chat.editor import ChatEditor
 from toprope.chat.screen import Screen, TextSink
 from toprope.display.drawing import Drawing
 from toprope.display.plain import inert
 from toprope.events import messages
 from toprope.execution.editor import Editor
+from toprope.system.paths import is_file, real
 from toprope.turns.host import Host
 from toprope.turns.message import Ending, UserMessage
 from toprope.turns.runner import Runner
+from toprope.workspace.mentions import mentions
 
 # Opens the session with this id, or else a new one, as the command line's flags would have it.
 SessionOpener = Callable[[str | None, Editor], Runner]
@@ -57,7 +59,9 @@ class ChatClient:
             self.host.store.delete(visited.session.id)
 
     def message(self, text: str) -> UserMessage:
-        return UserMessage((messages.Text(text=text),), links=mentioned_paths(text, self.runner.project.workspace))
+        workspace = self.runner.project.workspace
+        paths = (workspace / os.path.expanduser(name) for name in mentions(text))  # noqa: PTH111 - it never raises
+        return UserMessage((messages.Text(text=text),), links=tuple(path for path in paths if is_file(real(path))))
 
     async def prompt(self, message: UserMessage) -> Ending:
         ending = await self.runner.prompt(message)

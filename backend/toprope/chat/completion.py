@@ -1,32 +1,19 @@
-"""Completing `/commands` and `@paths`, and finding the paths that a message names."""
+"""Completing `/commands` and `@paths`."""
 
 import asyncio
 import heapq
-import os
-import re
 from collections.abc import AsyncGenerator, Callable, Iterable, Iterator, Mapping
 from itertools import islice
-from pathlib import Path
 
 from prompt_toolkit.completion import CompleteEvent, Completer, Completion
 from prompt_toolkit.document import Document
 
 from toprope.context.project import Project
 from toprope.display.plain import inert
-from toprope.system.paths import is_file, real
 from toprope.turns.menu import MenuItem
+from toprope.workspace.mentions import mention_of, unfinished_mention
 
-_MENTION = re.compile(r'(?<![^\s(])@(?:"([^"\0]+)"|([^\s\0]+))')
-_UNFINISHED_MENTION = re.compile(r'(?<![^\s(])@(?:"([^"]*)|(\S*))\Z')
 _MOST_PATHS = 50
-
-
-def mentioned_paths(text: str, workspace: Path) -> tuple[Path, ...]:
-    """Those that are files, with or without the punctuation that follows them."""
-    names = (quoted or bare for quoted, bare in _MENTION.findall(text))
-    readings = (reading for name in names for reading in (name, name.rstrip(".,:;!?)")))
-    paths = (workspace / os.path.expanduser(name) for name in readings)  # noqa: PTH111 - it never raises
-    return tuple(path for path in dict.fromkeys(paths) if is_file(real(path)))
 
 
 class MessageCompleter(Completer):
@@ -44,12 +31,12 @@ class MessageCompleter(Completer):
     ) -> AsyncGenerator[Completion]:
         for completion in self.get_completions(document, complete_event):
             yield completion
-        if mention := _UNFINISHED_MENTION.search(document.current_line_before_cursor):
+        if mention := unfinished_mention(document.current_line_before_cursor):
             project = self._project()
             await project.tree.refresh()
-            typed = mention[1] or mention[2] or ""
-            for path in await asyncio.to_thread(_best_paths, project, dict(project.tree.entries), typed.lower()):
-                yield Completion(f'@"{path}"' if " " in path else f"@{path}", -len(mention[0]), display=path)
+            typed = mention.path.lower()
+            for path in await asyncio.to_thread(_best_paths, project, dict(project.tree.entries), typed):
+                yield Completion(mention_of(path), -mention.length, display=path)
 
 
 def _best_paths(project: Project, entries: Mapping[str, bool], typed: str) -> list[str]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from toprope.config.text import decode_text, read_text
 from toprope.errors import SetupError
 from toprope.policy.paths import Rule
-from toprope.setups.markdown import has_enforced_block, mentions, without_comments
+from toprope.setups.markdown import has_enforced_block, without_code, without_comments
 from toprope.setups.rule_file import BLOCK_ELSEWHERE, RuleFile
 from toprope.setups.unused import Unused, unreadable
 from toprope.system.paths import leads_to_file, real
@@ -44,9 +44,11 @@ class Imports:
         return self._known.get(file, [])
 
     def _follow(self, first: RuleFile) -> list[RuleFile]:
+        from toprope.workspace.mentions import mentions  # opening a session needs none of it
+
         found, seen = [(first, 0)], {first.target}
         for importer, hops in found:
-            for name in mentions(importer.text):
+            for name in mentions(without_code(importer.text)):
                 if len(seen) > MAX_MENTIONS:
                     self.unused.append(Unused(first.path, f"only the first {MAX_MENTIONS:,} of its `@` are looked up"))
                     return [file for file, _ in found[1:]]

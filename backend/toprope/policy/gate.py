@@ -80,7 +80,7 @@ def _by_rules(policy: Policy, effect: Effect) -> Verdict:
         case Run():
             return _run(policy, effect)
         case RunGuest(name):
-            return _run_guest(policy, name)
+            return guest_verdict(policy, name)
         case Connect():
             return _connect(policy, effect)
         case UseTool(server, tool) if policy.mode == "plan":
@@ -168,7 +168,8 @@ def _run_hook(policy: Policy, hook: RunHook) -> Verdict:
     return replace(_run(policy, Run(hook.command)), grant=Grant(action="run", target=storable(hook.command)))
 
 
-def _run_guest(policy: Policy, name: str) -> Verdict:
+def guest_verdict(policy: Policy, name: str) -> Verdict:
+    """A task hears it before it has a session, and again in each turn."""
     if policy.no_sandbox:
         why = f"{name} can be hosted only in the sandbox, and there is none here. {policy.no_sandbox.rstrip('.')}"
         return Verdict(Action.DENY, Rule(why, cause="unsandboxed"))

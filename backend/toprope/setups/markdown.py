@@ -1,19 +1,14 @@
-"""What a rules file's Markdown says outside its code: imports, comments and enforced blocks."""
+"""What a rules file's Markdown holds: prose, comments and enforced blocks."""
 
 import re
 from collections.abc import Iterator
 
 FENCE = re.compile(r"[ \t>]*(?:[-*+] +|\d+[.)] +)?(`{3,}|~{3,})([^`]*)")
 _SPAN = re.compile(r"(?<!`)(`{1,3})(?!`).*?(?<!`)\1(?!`)")
-_MENTION = re.compile(r"(?<![^\s(*_])@((?:\\ |[^\s`])+)")
 
 
-def mentions(text: str) -> list[str]:
-    """What follows each `@` outside code, without the punctuation of its sentence."""
-    prose = (line for line, is_code in _lines(text) if "@" in line and not is_code)
-    found = (name for line in prose for name in _MENTION.findall(_SPAN.sub(" ", line)))
-    names = (name.replace("\\ ", " ").replace("\\", "/").partition("#")[0].rstrip(".,;:!?)*_\"'") for name in found)
-    return [name for name in dict.fromkeys(names) if name]
+def without_code(text: str) -> str:
+    return "\n".join(_SPAN.sub(" ", line) for line, is_code in _lines(text) if not is_code)
 
 
 def without_comments(text: str) -> str:

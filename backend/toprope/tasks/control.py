@@ -7,7 +7,7 @@ import time
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from toprope.config.folders import Folders
@@ -24,6 +24,9 @@ from toprope.hosting.profiles import find_profile
 from toprope.hosting.program import GuestProgram
 from toprope.models.catalog import has_key
 from toprope.models.names import provider_of
+from toprope.policy.gate import Action, guest_verdict
+from toprope.sandbox.probe import why_no_sandbox
+from toprope.session.facts import Facts
 from toprope.session.lock import lock_session
 from toprope.session.log import StoreError, read_entries
 from toprope.session.store import Store, new_session_id
@@ -34,6 +37,7 @@ from toprope.tasks.process import spawn_worker
 from toprope.tasks.repository import Repository
 from toprope.tasks.status import TaskStatus, status_of
 from toprope.turns.message import UserMessage
+from toprope.workspace.mentions import with_relative_mentions
 
 _STATUS_SECONDS = 0.02
 _STOP_SECONDS = 30  # for a turn to wind down, before its process is killed
@@ -66,8 +70,7 @@ class Tasks:
         model, agent = options.model or settings.model, options.agent or settings.agent
         options = options.model_copy(update={"model": model, "agent": agent})
         self._require_key(options)
-        if agent != OWN_AGENT:
-            GuestProgram.find(agent, find_profile(agent, settings), model, project)
+        _require_guest(options, project)
         uncommitted = ThreadPoolExecutor(1).submit(repository.uncommitted)
         folder = TaskFolder(self._folders, new_session_id())
         workspace = folder.root / project.workspace.relative_to(repository.top)
@@ -159,9 +162,11 @@ class Tasks:
                 raise TopropeError(f"Task {folder.id} is being stopped. Try again in a moment.")
             folder.post(letter)
             return
+        project = self._project(status)
         self._require_key(status.facts.options)
+        _require_guest(status.facts.options, project)
         lock_session(self._store.log_of(folder.id).parent).release()  # an editor may have it open
-        self._wake(folder, letter, self._project(status).workspace)
+        self._wake(folder, letter, project.workspace)
 
     def _wake(self, folder: TaskFolder, letter: Letter, cwd: Path) -> None:
         """The lock is taken here and handed on, so the task counts as running from before its process exists."""
@@ -190,6 +195,19 @@ class Tasks:
             raise ApiKeyError(f"There is no API key for {provider}, and a task stores none.", how_to_give_key(provider))
 
 
+def _require_guest(options: TaskOptions, project: Project) -> None:
+    """Raises for what the task's turn would meet, in the same order, while the user is still there to read it."""
+    if not options.agent or options.agent == OWN_AGENT:
+        return
+    settings = project.config.settings
+    profile = find_profile(options.agent, settings)
+    mode, no_sandbox = options.mode or settings.mode, why_no_sandbox(project.workspace)
+    verdict = guest_verdict(replace(project.policy(Facts()), mode=mode, no_sandbox=no_sandbox), options.agent)
+    if verdict.action is Action.DENY:
+        raise SetupError(f"{verdict.rule.text}.")
+    GuestProgram.find(options.agent, profile, options.model or settings.model, project)
+
+
 def _what_is_left_out(repository: Repository, uncommitted: Future[list[str]]) -> list[str]:
     """In a large tree, git's answer would take longer than all the rest of a start."""
     warnings = []
@@ -205,15 +223,14 @@ def _what_is_left_out(repository: Repository, uncommitted: Future[list[str]]) ->
 
 def _letter(message: UserMessage, project: Project, workspace: Path) -> Letter:
     """With no key in it, and with the user's files named as those of the task's own checkout."""
+    origin = project.workspace
 
     def for_task(blocks: Sequence[Content]) -> tuple[Content, ...]:
-        own = f"@{project.workspace}/"
         return tuple(
-            Text(text=project.redact(block.text.replace(own, "@"))) if isinstance(block, Text) else block
+            Text(text=project.redact(with_relative_mentions(block.text, origin))) if isinstance(block, Text) else block
             for block in blocks
         )
 
-    origin = project.workspace
     links = (workspace / link.relative_to(origin) if link.is_relative_to(origin) else link for link in message.links)
     names = tuple(project.redact(str(link)) for link in links)
     return Letter(content=for_task(message.content), attached=for_task(message.attached), links=names)

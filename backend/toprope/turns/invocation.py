@@ -10,10 +10,11 @@ from toprope.policy.effects import Run
 from toprope.policy.policy import Policy
 from toprope.sandbox.commands import Finished
 from toprope.setups.arguments import Arguments
-from toprope.setups.markdown import mentions
+from toprope.setups.markdown import without_code
 from toprope.setups.skills import Skill
 from toprope.text import code, fenced
 from toprope.turns.message import UserMessage
+from toprope.workspace.mentions import mentions
 
 MAX_COMMANDS = 30
 TIMEOUT = 120  # seconds
@@ -32,7 +33,7 @@ async def invoke(executor: Executor, skill: Skill, typed: str, message: UserMess
         raise TopropeError(f"{skill.path} has {len(commands):,} commands to run, and {MAX_COMMANDS} is the most.")
     outputs = [await _output(executor, skill, arguments.in_command(command)) for command in commands]
     text = "".join(before + output for before, output in zip(prose, [*outputs, ""], strict=True))
-    named = [workspace / name for name in mentions("".join(prose))]
+    named = [workspace / name for name in mentions(without_code("".join(prose)))]
     return replace(message, skills={str(skill.path): quote_skill(skill, text)}, links=(*message.links, *named))
 
 
