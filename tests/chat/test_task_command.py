@@ -1,6 +1,9 @@
 """`/task` in a conversation."""
 
+import json
+
 from proof.kit import fix, project
+from support.fake_api import call
 from support.world import eventually, running
 from tasks.kit import commit, finished, settled, tasks
 
@@ -23,6 +26,24 @@ def test_a_task_is_started_listed_and_landed(world, terminal):
     terminal.wait_for_rest(f"{task}  landed")
     assert list(tasks(world, "--all")) == [task]
     assert "$1 - $2" in world.git("show", "HEAD:calc.sh")
+
+
+def test_a_task_has_all_that_was_chosen_for_the_chat(world, terminal):
+    project(world)
+    site = world.site("the-page")
+    world.api.play([fetch := call("fetch", url=f"http://{site.host}/")])
+    flags = f"--allow {site.host} --max-steps 7 --max-cost 2 --effort low --mode ask --check true"
+    terminal.start(*flags.split()).send("/mode auto")
+    terminal.send("/model claude-opus-5-6")
+    terminal.send(f'/task Read @"{world.ws}/calc.sh"')
+    terminal.wait_for_rest("Started task")
+    [task] = tasks(world)
+    found = settled(world, task)
+    assert found["state"] == "done" and "the-page" in fetch.text and "sub() {" in world.api.steps[0].text
+    log = {event["type"]: event for event in map(json.loads, world.cli("log", "--json", task).stdout.splitlines())}
+    chosen = {"mode": "auto", "model": "claude-opus-5-6", "effort": "low", "max_steps": 7, "max_cost_usd": 2}
+    assert chosen.items() <= log["task_started"]["options"].items() and log["check_added"]["command"] == "true"
+    assert [block["text"] for block in log["prompt"]["content"]] == ['Read @"calc.sh"']
 
 
 def test_escape_stops_a_landing_and_only_a_yes_drops_the_work(world, terminal):

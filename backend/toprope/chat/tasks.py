@@ -2,7 +2,6 @@
 
 import asyncio
 import re
-from pathlib import Path
 
 from rich.text import Text
 
@@ -11,9 +10,13 @@ from toprope.chat.dialogs import TextField
 from toprope.display.plain import inert
 from toprope.display.tasks import task_lines
 from toprope.errors import SetupError
+from toprope.events.tasks import TaskOptions
 from toprope.server import tasks
+from toprope.server.task_info import task_info
+from toprope.tasks.control import Tasks
+from toprope.tasks.folder import TaskFolder
+from toprope.tasks.status import status_of
 from toprope_protocol import tasks as wire
-from toprope_protocol.content import ContentBlock, ResourceLink, TextContent
 
 # A verb may also be the first word of a new task, as in "stop the flicker" or "drop a table".
 _VERB = re.compile(
@@ -45,19 +48,25 @@ async def _list(client: ChatClient, *, every: bool) -> None:
 
 
 async def _start(client: ChatClient, text: str) -> None:
-    """With this session's model, effort, mode and checks."""
-    runner, chosen = client.runner, client.runner.session.facts.chosen
-    request = wire.StartTaskRequest(
-        cwd=str(runner.project.workspace),
-        prompt=_blocks(client, text),
-        mode=None if chosen.mode == "unconfined" else chosen.mode,
-        agent=chosen.agent,
-        model=chosen.model,
-        effort=None if chosen.effort == "default" else chosen.effort,
-        checks=runner.session.facts.added_checks,
-    )
-    new = await tasks.start(client.host, request)
+    workspace, checks = client.runner.project.workspace, client.runner.session.facts.added_checks
+    start = Tasks(client.host.environ).start
+    new = await asyncio.to_thread(start, workspace, client.message(text), _options(client), checks)
     _print(client, f"Started task {new.id}. It goes on if you leave; /task shows how it stands.", *new.warnings)
+
+
+def _options(client: ChatClient) -> TaskOptions:
+    """All that was chosen for this session, as if `task start` had been given it."""
+    runner = client.runner
+    settings, chosen, allowances = runner.settings, runner.session.facts.chosen, runner.project.allowances
+    return TaskOptions(
+        mode=settings.mode if chosen.mode else None,
+        effort=settings.effort if chosen.effort else None,
+        model=settings.model,
+        agent=settings.agent,
+        hosts=tuple(sorted(allowances.hosts)),
+        tools=tuple(sorted(allowances.tools)),
+        **client.host.flags.get("limits", {}),
+    )
 
 
 async def _apply(client: ChatClient, verb: str, task_id: str, rest: str) -> None:
@@ -68,7 +77,9 @@ async def _apply(client: ChatClient, verb: str, task_id: str, rest: str) -> None
         case "watch", _:
             raise SetupError(f"To follow it, run `toprope task watch {task_id}` in another terminal.")
         case "tell", [_, *_]:
-            task = await tasks.tell(host, wire.TellTaskRequest(id=task_id, prompt=_blocks(client, rest)))
+            folder = TaskFolder.find(host.folders, task_id)
+            await asyncio.to_thread(Tasks(host.environ).tell, folder, client.message(rest))
+            task = task_info(await asyncio.to_thread(status_of, folder))
         case "answer", ["yes" | "no" as answer, *which] if len(which) < 2 and all(map(str.isdecimal, which)):
             request = wire.AnswerTaskRequest(id=task_id, allow=answer == "yes", number=int(which[0]) if which else None)
             task = await tasks.answer(host, request)
@@ -102,11 +113,6 @@ async def _drop(client: ChatClient, request: wire.ForceTaskRequest) -> None:
     _print(client, report.text)
     if not report.dropped and await client.screen.ask(TextField("Drop it? y or n, then Enter: ")) in ("y", "yes"):
         await _drop(client, request.model_copy(update={"force": True}))
-
-
-def _blocks(client: ChatClient, text: str) -> list[ContentBlock]:
-    links: tuple[Path, ...] = client.message(text).links
-    return [TextContent(text=text), *(ResourceLink(uri=link.as_uri(), name=link.name) for link in links)]
 
 
 def _print(client: ChatClient, *lines: str) -> None:
