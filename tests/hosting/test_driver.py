@@ -183,12 +183,56 @@ def test_a_guest_that_cannot_work_says_why_and_its_prompt_stays_owed(world):
     assert "`No such session`. Its conversation cannot go on" in failure_of(editor)
 
 
+def test_a_failed_message_that_is_sent_again_reaches_the_guest_once(world):
+    host(world, "idle")
+    editor = world.editor()
+    for text in ("Mend it.", "Mind the tabs.", "Mend it."):
+        failure_of(editor, text)
+    host(world)
+    editor.prompt("Mend it.")
+    heard = world.api.steps[0].text
+    assert heard.count("Mend it.") == heard.partition("Mind the tabs.")[2].count("Mend it.") == 1
+    editor.prompt("Mend it.")
+    assert world.api.steps[1].text.count("Mend it.") == 2 and world.api.steps[1].text.count("Mind the tabs.") == 1
+
+
+def test_a_review_starts_no_mcp_server(world):
+    host(world, more=f'[mcp.notes]\ncommand = "touch"\nargs = ["{world.root}/started"]')
+    editor = world.turn(shell("echo new > made"))
+    world.api.play(["It is sound."])
+    editor.prompt("/review")
+    assert "It is sound." in editor.said() and not (world.root / "started").exists()
+
+
+def test_an_edit_between_its_steps_is_unsure_unless_the_editor_reports_the_save(world):
+    host(world)
+    saved, editor = world.write("saved", "old\n"), world.editor(lsp=True)
+    document = {"uri": saved.as_uri(), "languageId": "text", "version": 1, "text": "mine\n"}
+
+    def edit_meanwhile():
+        world.write("unreported", "mine\n"), world.write("saved", "mine\n")
+        for method in ("didOpen", "didSave"):
+            editor.notify(f"textDocument/{method}", {"textDocument": document})
+        editor.request("session/list", {})
+
+    world.api.play([edit_meanwhile, shell("echo new > made")])
+    editor.prompt()
+    session = {"sessionId": editor.session}
+    changes = {file["path"]: bool(file.get("unsure")) for file in editor.request("_toprope/changes", session)["files"]}
+    assert changes == {"made": False, "unreported": True}
+    assert [file["path"] for file in editor.request("_toprope/receipt", session)["files"]] == list(changes)
+    editor.prompt("/undo")
+    assert world.read("saved") == world.read("unreported") == "mine\n" and not (world.ws / "made").exists()
+
+
 def test_what_needs_the_conversation_is_refused_in_words(world):
     host(world)
-    editor = world.turn(shell("touch made"))
+    editor = world.editor()
+    assert "/context is not possible in a hosted session" in failure_of(editor, "/context")
+    world.api.play([shell("touch made")])
+    editor.prompt()
     session = {"sessionId": editor.session}
-    for command in ("/compact", "/context"):
-        assert f"{command} is not possible in a hosted session" in failure_of(editor, command)
+    assert "/compact is not possible in a hosted session" in failure_of(editor, "/compact")
     for method, more in (("_toprope/fork", {}), ("_toprope/rewind", {"turn": 1, "files": True, "conversation": True})):
         with pytest.raises(RpcError, match="plain keeps the conversation itself"):
             editor.request(method, session | more)
@@ -212,7 +256,13 @@ def test_the_agent_is_an_option_until_the_first_prompt(world):
             for choice in option["options"]
         ]
 
+    def commands():
+        menus = [update["availableCommands"] for update in editor.updates if "availableCommands" in update]
+        return {command["name"] for command in menus[-1]} if menus else set()
+
+    assert eventually(lambda: {"compact", "context"} <= commands())
     assert choose("plain") == ["toprope", "claude", "codex", "goose", "opencode", "plain"]
+    assert commands() & {"compact", "context", "undo"} == {"undo"}
     editor.prompt()
     assert "Be a guest." in world.api.steps[0].head and choose("plain") == ["plain"]
     with pytest.raises(RpcError, match="agent is plain, and stays so"):
@@ -275,8 +325,25 @@ def test_the_doctor_tries_a_guest_and_leaves_nothing_behind(world):
 def test_a_task_takes_a_guest(world):
     world.configure(guest_table(world))
     world.git("commit", "-q", "--allow-empty", "-m", "Begin")
-    assert world.cli("task", "start", "--agent", "gose", "Do it.").returncode == 2
     world.api.play([shell("echo new > made")])
     task = world.cli("task", "start", "--quiet", "--agent", "plain", "Do it.").stdout.strip()
     assert world.cli("task", "watch", task).returncode == world.cli("task", "land", task).returncode == 0
     assert world.read("made") == "new\n" and "Be a guest." in world.api.steps[0].head
+
+
+def test_a_task_whose_guest_cannot_be_hosted_is_refused_and_nothing_is_made(world):
+    def refusal(*flags):
+        done = world.cli("task", "start", *flags, "Do it.")
+        assert done.returncode == 2 and not list(world.state.glob("*s/*/log.sqlite")), done.stdout
+        return done.stderr
+
+    host(world, more='[agents.goose]\ncommand = "not-installed"')
+    world.git("commit", "-q", "--allow-empty", "-m", "Begin")
+    assert "no agent 'gose'" in refusal("--agent", "gose") and "not installed" in refusal("--agent", "goose")
+    assert "ask mode cannot hold it" in refusal("--agent", "goose", "--mode", "ask")
+    world.configure(f'agent = "plain"\nmode = "no-shell"\n{guest_table(world)}')
+    assert "no-shell mode cannot hold it" in refusal()
+    (programs := world.home / "bin").mkdir()
+    (programs / "git").symlink_to(shutil.which("git"))
+    world.env["PATH"] = str(programs)
+    assert "only in the sandbox" in refusal("--mode", "unconfined")

@@ -4,7 +4,6 @@ import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from datetime import datetime
-from difflib import get_close_matches
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -21,9 +20,7 @@ from toprope.display.plain import inert
 from toprope.errors import NotFoundError
 from toprope.events.messages import text_of
 from toprope.server import options
-from toprope.turns.menu import MenuItem, menu, skill_named
-
-_NAMES_ELSEWHERE = {"clear": "new", "quit": "exit"}  # in other agents
+from toprope.turns.menu import MenuItem, describe_unknown, is_command, likely_meant, menu
 
 
 @dataclass(frozen=True)
@@ -34,18 +31,14 @@ class ChatCommand:
 
 def whole_menu(client: ChatClient) -> list[MenuItem]:
     own = [MenuItem(name[1:], command.description) for name, command in COMMANDS.items()]
-    return [*own, *(item for item in menu(client.runner.project) if f"/{item.name}" not in COMMANDS)]
+    others = menu(client.runner.project, client.runner.settings.agent)
+    return [*own, *(item for item in others if f"/{item.name}" not in COMMANDS)]
 
 
 def refuse_if_unknown(client: ChatClient, text: str) -> None:
     """A lone `/word` was meant as a command, and is not worth a turn."""
-    if not re.fullmatch(r"/[\w:-]*", text):
-        return
-    name, names = text[1:].lower(), [item.name for item in whole_menu(client)]
-    if name not in names and not skill_named(client.runner.project, name):
-        near = get_close_matches(_NAMES_ELSEWHERE.get(name, name), names, n=1)
-        advice = f"Did you mean /{near[0]}?" if near else "/help lists them."
-        raise NotFoundError(f"There is no command {text}. {advice}")
+    if re.fullmatch(r"/[\w:-]*", text) and not is_command(client.runner.project, name := text[1:].lower()):
+        raise NotFoundError(describe_unknown(name, likely_meant(name, whole_menu(client))))
 
 
 async def _help(client: ChatClient, _: str) -> None:

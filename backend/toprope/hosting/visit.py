@@ -75,8 +75,9 @@ class Visit:
         session_id = await self._open_session(client)
         if self._profile.mode:
             await client.request("session/set_mode", {"sessionId": session_id, "modeId": self._profile.mode}, Empty)
-        prompt = [self._block(block, can.prompt_capabilities) for block in self._session.facts.guest.unheard]
-        self._unlogged = [Handed(guest_session=session_id, blocks=len(prompt))]
+        guest = self._session.facts.guest
+        prompt = [self._block(block, can.prompt_capabilities) for block in guest.next_prompt()]
+        self._unlogged = [Handed(guest_session=session_id, blocks=guest.owed_blocks)]
         self._gateway.on_reply = self._note_reply
         self._is_prompted = self._steps.reports.is_listening = True
         stopped = await client.request("session/prompt", {"sessionId": session_id, "prompt": prompt}, _Stopped)

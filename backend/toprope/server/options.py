@@ -86,7 +86,7 @@ def commands(runner: Runner) -> CommandsUpdate:
             Command(
                 name=item.name, description=item.description, input=CommandInput(hint=item.hint) if item.hint else None
             )
-            for item in menu(runner.project)
+            for item in menu(runner.project, runner.settings.agent)
         ]
     )
 

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
-from difflib import get_close_matches
 from pathlib import Path
 
 from toprope.agent.agent import Agent
@@ -19,12 +18,13 @@ from toprope.policy.policy import Policy
 from toprope.proof.prover import Prover
 from toprope.proof.receipt import MOST_FILES, make_receipt
 from toprope.session.conversation import tagged
+from toprope.session.guest import refusal_under
 from toprope.text import fenced
 from toprope.turns import reports
 from toprope.turns.cards import MAX_DIFF, card, quoted_diff
 from toprope.turns.goal import describe_goal
 from toprope.turns.invocation import invoke
-from toprope.turns.menu import menu, skill_named
+from toprope.turns.menu import describe_unknown, is_withheld, likely_meant, menu, skill_named
 from toprope.turns.message import UserMessage
 from toprope.turns.take_back import TakeBack
 
@@ -36,12 +36,13 @@ class SlashContext:
     executor: Executor
     changes: TakeBack
     prover: Prover
-    start_agent: Callable[[], Awaitable[Agent]]
+    new_agent: Callable[[], Agent]
+    start_agent: Callable[[], Awaitable[Agent]]  # with its model ready, and its MCP servers running
 
 
 async def dispatch(context: SlashContext, message: UserMessage) -> UserMessage | None:
     """Returns what is left for the model to do, if anything."""
-    session = context.executor.session
+    session, agent = context.executor.session, context.executor.settings.agent
     if not (found := _COMMAND.fullmatch(message.text)):
         return message
     name, argument = found[1].lower(), found[2] or ""
@@ -49,6 +50,8 @@ async def dispatch(context: SlashContext, message: UserMessage) -> UserMessage |
         return replace(message, demands=replace(message.demands, goal=argument))
     if name in _LOCAL:
         session.record(message.as_prompt(session, local=True))
+        if is_withheld(name, agent):
+            raise refusal_under(agent, f"/{name}")
         if answer := await _LOCAL[name](context, argument):
             session.say(answer)
         return None
@@ -56,13 +59,13 @@ async def dispatch(context: SlashContext, message: UserMessage) -> UserMessage |
         return replace(message, attached=(*message.attached, Text(text=tagged(prompt("init")))))
     if skill := skill_named(context.executor.project, name):
         return await invoke(context.executor, skill, argument, message)
-    near = get_close_matches(name, [item.name for item in menu(context.executor.project)], n=1, cutoff=0.75)
+    near = likely_meant(name, menu(context.executor.project, agent))
     if near and len(argument.split()) < 2:
         session.record(message.as_prompt(session, local=True))
-        session.say(f"There is no command /{name}. Did you mean /{near[0]}?")
+        session.say(describe_unknown(name, near))
         return None
     if near:
-        session.say(f"/{name} is no command, as /{near[0]} is, so this goes to the model as it stands.")
+        session.say(f"/{name} is no command, as /{near} is, so this goes to the model as it stands.")
     return message  # it may well be a path, or a sentence about a route
 
 
@@ -91,7 +94,7 @@ async def _review(context: SlashContext, focus: str) -> str:
         return "There is nothing to review: the agent has changed no files in this session."
     requests = [UserMessage(earlier.content).text for earlier in session.conversation().prompts]
     task = "\n\n".join(["The request:", *requests, "The change:", quoted_diff(diff), focus])
-    agent = await context.start_agent()
+    agent = context.new_agent()  # a reviewer only reads, so it is offered no MCP tool
     with card(session, "review", "Review the changes") as call_id:
         report = await report_of(agent.helper(call_id, agent.model, "read"), "review", task)
     session.tell(f"The user had your changes reviewed. The reviewer's report:\n{report}")
@@ -116,7 +119,6 @@ async def _goal(context: SlashContext, argument: str) -> str:
 
 
 async def _compact(context: SlashContext, focus: str) -> str:
-    context.executor.session.facts.guest.refuse("/compact")
     if not context.executor.session.conversation().epoch:
         return "There is nothing to compact yet."
     agent = await context.start_agent()
@@ -126,7 +128,6 @@ async def _compact(context: SlashContext, focus: str) -> str:
 
 
 async def _context(context: SlashContext, _: str) -> str:
-    context.executor.session.facts.guest.refuse("/context")
     return reports.context(await context.start_agent())
 
 

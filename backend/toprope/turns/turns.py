@@ -84,9 +84,8 @@ class Turns:
             if self._project.may_import and self.executor.services.checkpoints.ledger.last_watch:
                 await self._project.tree.refresh()  # it knows in which folders a change has a known author
             self._project.imports.forget()
-            request = await slash.dispatch(
-                slash.SlashContext(self.executor, self.changes, self.prover, self._start_agent), message
-            )
+            context = slash.SlashContext(self.executor, self.changes, self.prover, self._new_agent, self._start_agent)
+            request = await slash.dispatch(context, message)
             ending = await self._work_on(request) if request else Ending("end_turn")
             ended = TurnEnded(stop=ending.stop, stopped_by=ending.stopped_by)
             return ending
