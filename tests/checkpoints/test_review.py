@@ -4,6 +4,8 @@ import hashlib
 
 import pytest
 
+from toprope.checkpoints.review.listing import not_taken_back
+from toprope.checkpoints.review.present import Present
 from toprope.errors import NotFoundError
 from toprope.events.files import HunksKept
 
@@ -193,3 +195,20 @@ def test_removing_a_line_that_may_be_the_users_shows(desk):
     desk.wait(session.checkpoints.mind_jobs(1)), desk.write("a", "one\nwhose\n")
     desk.wait(session.checkpoints.mind_jobs(None)), session.edit(1, "a", "one\n")
     assert [hunk.removed for hunk in session.changes()[0].hunks] == [("whose\n",)]
+
+
+def test_keeping_one_turn_settles_the_rest_of_a_listing_only_if_no_other_turn_changed_them(desk):
+    session = desk.session()
+    session.run(1, "echo a > a; echo b > b"), session.keep(1)
+    assert desk.wait(session.review.changes(limit=1)).rest_kept
+    session.run(2, "echo two >> b"), session.run(3, "echo three >> b"), session.keep(3)
+    assert not desk.wait(session.review.changes(limit=1)).rest_kept
+
+
+def test_a_file_that_comes_back_after_its_folder_was_undone_is_looked_at_again(desk):
+    session = desk.session()
+    session.run(1, "mkdir made; echo a > made/a; echo b > made/b"), session.undo()
+    assert [turn.undone for turn in session.turns()] == [True] and not session.changes()
+    desk.write("made/a", "a\n")
+    present = Present(session.checkpoints)
+    assert list(not_taken_back(present, ["made/a", "made/b"])) == ["made/a"]

@@ -62,6 +62,7 @@ class Ledger:
         self.git: dict[int, list[GitChange]] = {}  # by turn
         self.git_undone: dict[int, frozenset[str]] = {}  # like `undone`, for an undo that took git back too
         self.reversals: list[Reversal] = []
+        self.turns_that_deleted: set[int] = set()
         self.has_keeps = False
         self.old_keeps: set[str] = set()  # format 1's hunks, until they are converted
         self.open_watches: dict[str, WatchStarted] = {}
@@ -79,6 +80,8 @@ class Ledger:
                 self.heads.setdefault(event.turn, event.head)
                 self.paths.setdefault(event.turn, set()).update(file.path for file in event.files)
                 self.undone.pop(event.turn, None)
+                if not all(file.after for file in event.files):
+                    self.turns_that_deleted.add(event.turn)
                 self.since_last_watch += event.files
                 self._add(event, event.files, is_watched=event.unsure or event.call_id in self.open_watches)
             case HistoryChanged(turn=turn, change=change):

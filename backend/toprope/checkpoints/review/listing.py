@@ -1,9 +1,11 @@
 """The session's changes as they are shown: file by file, and as a diff. All of it blocks."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 
+from toprope.checkpoints.ledger import FileEvent
 from toprope.checkpoints.review.history import FileHistory
 from toprope.checkpoints.review.hunks import ChangedFile, Comparison, compare_history
 from toprope.checkpoints.review.patch import patch
@@ -18,8 +20,8 @@ def changed_files(
     present: Present, turn: int | None, paths: Iterable[str], renames: Mapping[str, str]
 ) -> Iterator[ChangedFile]:
     scope, new_names = _scope(turn), {old: new for new, old in renames.items()}
-    for path in paths:
-        if is_taken_back(present, path) or (turn is None and _came_and_went(present, path)):
+    for path in not_taken_back(present, paths):
+        if turn is None and _came_and_went(present, path):
             continue
         if path in new_names and is_rename(present, scope, path, new_names[path]):
             continue
@@ -41,23 +43,40 @@ def is_rename(present: Present, scope: Scope, old: str, new: str) -> bool:
     return is_deleted and isinstance(made.present, FileState) and made.is_made_by(scope)
 
 
-def is_taken_back(present: Present, path: str) -> bool:
-    """Whether its only change was taken back, and no more has happened. It spares replaying thousands of files."""
-    events = present.checkpoints.ledger.files[path]
+def not_taken_back(present: Present, paths: Iterable[str]) -> Iterator[str]:
+    """Leaves out each file whose only change was taken back, with no more since. It spares replaying thousands."""
+    ledger, root = present.checkpoints.ledger, present.checkpoints.disk.root
+    is_gone = cache(lambda folder: not os.path.lexists(root / folder))  # one look answers for all that it held
+    for path in paths:
+        if not _ends_taken_back(events := ledger.files[path]):
+            yield path
+        elif (version := events[-1].file.after) is None and is_gone(path.rpartition("/")[0]):
+            continue
+        elif not present.is_at(path, version):
+            yield path
+
+
+def awaits_review(present: Present, turn: int | None, path: str) -> bool:
+    if _ends_kept(present.checkpoints.ledger.files[path], turn):  # it spares replaying the file
+        return False
+    return any(not file.kept for file in changed_files(present, turn, [path], {}))
+
+
+def _ends_taken_back(events: Sequence[FileEvent]) -> bool:
     first, last = events[0], events[-1]
     return (
         isinstance(last.event, TakenBack)
         and (last.file.before, last.file.after) == (first.file.after, first.file.before)
         and not any(isinstance(each.event, FilesChanged) for each in events[1:])
-        and present.is_at(path, last.file.after)
     )
 
 
-def awaits_review(present: Present, turn: int | None, path: str) -> bool:
-    last = present.checkpoints.ledger.files[path][-1].event
-    if isinstance(last, Kept) and last.hunk is None and last.turn in (None, turn):  # it spares replaying the file
+def _ends_kept(events: Sequence[FileEvent], turn: int | None) -> bool:
+    """Whether the last event kept all that the turn, or the whole session, did to the file."""
+    if not isinstance(last := events[-1].event, Kept) or last.hunk is not None:
         return False
-    return any(not file.kept for file in changed_files(present, turn, [path], {}))
+    turns = (each.event.turn for each in events if isinstance(each.event, FilesChanged))
+    return last.turn in (None, turn) or all(each == last.turn for each in turns)
 
 
 def _came_and_went(present: Present, path: str) -> bool:

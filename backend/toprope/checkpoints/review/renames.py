@@ -17,6 +17,8 @@ def find_renames(ledger: Ledger, turns: Collection[int], shadow: Shadow, *, kept
 
     Without `kept`, a rename that is still to be reviewed starts from the name that was kept.
     """
+    if ledger.turns_that_deleted.isdisjoint(turns):
+        return {}
     paths = ledger.paths_of(turns)
     whole = {path: [file for turn, file in ledger.changes_to(path) if turn in turns] for path in paths}
     renames = _paired(*_ends(whole), shadow)
@@ -34,7 +36,7 @@ def find_moves(ledger: Ledger, turns: Collection[int], shadow: Shadow) -> list[t
     Unlike renames, these include each step of a chain, and a move over a file that was there.
     """
     moves: list[tuple[str, str]] = []
-    for turn in sorted(turns):
+    for turn in sorted(ledger.turns_that_deleted.intersection(turns)):
         changes = {p: [file for at, file in ledger.changes_to(p) if at == turn] for p in ledger.paths_of([turn])}
         deleted = {
             path: blob

@@ -9,7 +9,7 @@ from toprope.checkpoints.capture.checkpoints import Checkpoints
 from toprope.checkpoints.history.returning import GitReturn, has_effect, take_back
 from toprope.checkpoints.review.dependents import parents_of
 from toprope.checkpoints.review.hunks import ChangedFile
-from toprope.checkpoints.review.listing import awaits_review, changed_files, is_taken_back, unified_diff
+from toprope.checkpoints.review.listing import awaits_review, changed_files, not_taken_back, unified_diff
 from toprope.checkpoints.review.old_keeps import convert_old_keeps
 from toprope.checkpoints.review.present import Present
 from toprope.checkpoints.review.report import Report, describe, offer_git, turn_names
@@ -54,7 +54,7 @@ class Review:
     async def turns(self) -> tuple[TurnSummary, ...]:
         def summarise(present: Present, turn: int) -> TurnSummary:
             scope, paths = Scope({turn}, kept=True), self._ledger.files_among(self._ledger.paths_of([turn]))
-            histories = (present.history(path) for path in paths if not is_taken_back(present, path))
+            histories = map(present.history, not_taken_back(present, paths))
             stands = any(each.stands(scope) or each.why_left(scope) for each in histories)
             return TurnSummary(
                 turn, tuple(map(storable, paths)), not stands and (bool(paths) or not self._git_stands(turn))
