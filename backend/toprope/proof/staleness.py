@@ -9,15 +9,18 @@ from toprope.events.receipt import Checked
 from toprope.execution.executor import Executor
 from toprope.workspace.git import ignored_files
 
+_ASKED_FIRST = 100  # of the changed files: one that git does not ignore spares asking about thousands
+
 
 async def is_stale(executor: Executor, files: str) -> bool:
     """`files` names a snapshot. Any change since counts, whoever made it, except to files that git ignores."""
     changed = await executor.services.checkpoints.changed_since(files) if files else None
-    return (
-        changed is None
-        or bool(await unignored(executor, [file.path for file in changed]))
-        or await _has_unsaved_changes(executor)
-    )
+    if changed is None:
+        return True
+    for part in (changed[:_ASKED_FIRST], changed[_ASKED_FIRST:]):
+        if await unignored(executor, [file.path for file in part]):
+            return True
+    return await _has_unsaved_changes(executor)
 
 
 async def unignored(executor: Executor, paths: Sequence[str]) -> list[str]:
