@@ -1,4 +1,4 @@
-"""Toprope, goose, and goose hosted by Toprope, each driven over ACP against a scripted model that answers at once.
+"""Toprope, goose, goose hosted by Toprope, and a bare agent, driven over ACP against a model that answers at once.
 
 Usage: bench_peers.py [ROUNDS]. TOPROPE and GOOSE name other programs than those that `make bench` installs.
 """
@@ -45,6 +45,7 @@ PEERS = {
         lambda path, old, new: call("edit", path=path, before=old, after=new),
     ),
 }
+PEERS["bare"] = replace(PEERS["Toprope"], command=[sys.executable, Path(__file__).with_name("bare_agent.py")])
 PEERS["hosted"] = replace(PEERS["goose"], command=PEERS["Toprope"].command, flags=("--agent", "goose"))
 
 
@@ -158,10 +159,11 @@ def main(rounds):
         for name, peer in PEERS.items():
             for label, value in measure(peer, worlds[name]):
                 figures.setdefault(label, {}).setdefault(name, []).append(value)
-    print(f"{f'Medians of {rounds}':<56}{'Toprope':>9}{'goose':>9}{'Ratio':>7}{'Hosted':>9}")
+    print(f"{f'Medians of {rounds}':<56}{'Toprope':>9}{'goose':>9}{'Ratio':>7}{'Bare':>9}{'Ratio':>7}{'Hosted':>9}")
     for label, values in figures.items():
-        ours, theirs, hosted = map(statistics.median, values.values())
-        print(f"{label:<56}{ours:>9.1f}{theirs:>9.1f}{ours / theirs:>7.2f}{hosted:>9.1f}")
+        ours, theirs, bare, hosted = map(statistics.median, values.values())
+        ratios = f"{ours / theirs:>7.2f}{bare:>9.1f}{bare / theirs:>7.2f}"
+        print(f"{label:<56}{ours:>9.1f}{theirs:>9.1f}{ratios}{hosted:>9.1f}")
     for world in worlds.values():
         world.close()
 
