@@ -7,9 +7,10 @@ from contextlib import asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from toprope.checkpoints.capture.authorship import before_the_kill, without_others
+from toprope.checkpoints.capture.authorship import without_others
 from toprope.checkpoints.capture.claims import Claims
 from toprope.checkpoints.capture.edits import store_edit
+from toprope.checkpoints.capture.recovery import Pulse, unlogged_changes
 from toprope.checkpoints.capture.snapshot import Snapshot, Update
 from toprope.checkpoints.history.keeper import HistoryKeeper
 from toprope.checkpoints.history.mirror import HistoryStore
@@ -38,7 +39,6 @@ from toprope.system.uncancelled import to_the_end
 from toprope.workspace.head import head
 from toprope.workspace.tree import Tree
 
-_PULSE_SECONDS = 0.25
 _MOST_OLDER_TEXTS = 16
 _LATE_SAVE = 1.0  # seconds by which an editor's report of a save may follow the end of a command
 
@@ -88,7 +88,7 @@ class Checkpoints:
         self._running: list[_WatchedCall] = []
         self._between: _WatchedCall | None = None
         self._last_ended = 0.0
-        self._pulse: asyncio.TimerHandle | None = None
+        self._pulse = Pulse(self.retention)
         self._named: set[str] = set()
 
     def record(self, event: CheckpointEvent) -> None:
@@ -218,7 +218,7 @@ class Checkpoints:
                     self.claims.begin_command()
                 self._running.append(call)
             if call in self._running:
-                self._beat()
+                self._pulse.start()
                 self.record(
                     WatchStarted(
                         turn=call.turn,
@@ -240,8 +240,8 @@ class Checkpoints:
             finally:
                 self._running.remove(call)
                 self._last_ended = time.monotonic()
-                if self._pulse and not self._running:
-                    self._pulse.cancel()
+                if not self._running:
+                    self._pulse.stop()
                     self.claims.end_command()
 
     async def _catch_up(self, call: _WatchedCall | None) -> None:
@@ -285,25 +285,11 @@ class Checkpoints:
             self._report(*await asyncio.to_thread(save))
 
     async def _recover(self, cut: WatchStarted, last: WatchStarted) -> None:
-        snapshot = self._new_snapshot()
-        if not await asyncio.to_thread(snapshot.adopt, last.snapshot):
-            raise TopropeError("the snapshot from before the interrupted command was pruned")
-        await self._tree.refresh()
-        present = set(self._tree.entries)
-        died = self.retention.last_beat(last.pulse) + 2 * _PULSE_SECONDS
-
-        def look() -> tuple[Update, list[str]]:
-            update = snapshot.update(present | snapshot.entries.keys(), whole=True, attribute=True)
-            snapshot.publish()
-            if last.claimed is not None:
-                update.deltas = self.claims.subtract(update.deltas, last.claimed)[0]
-            update.deltas, later = before_the_kill(update.deltas, self.ledger.since_last_watch, self._tree.root, died)
-            return update, later
-
+        call, died = _WatchedCall(cut.turn, cut.call_id, cut.head), self._pulse.time_of_death(last)
+        update, later = await unlogged_changes(last, died, self._new_snapshot(), self._tree, self.claims, self.ledger)
         if last.git and (change := await asyncio.to_thread(self.git.recover, last.git, died)):
-            self._report_git(_WatchedCall(cut.turn, cut.call_id, cut.head), change)
-        update, later = await asyncio.to_thread(look)
-        self._report(_WatchedCall(cut.turn, cut.call_id, cut.head), update)
+            self._report_git(call, change)
+        self._report(call, update)
         if later:
             self._notify(f"Changed since this session was interrupted, so undo will leave them: {names(later)}.")
 
@@ -321,12 +307,6 @@ class Checkpoints:
         if news and not self._snapshot.stopped:
             self._named.update(news)
             self._notify(f"Checkpoints skip these files, so changes to them cannot be undone:\n{by_reason(news)}")
-
-    def _beat(self) -> None:
-        if self._pulse:
-            self._pulse.cancel()
-        self.retention.beat()
-        self._pulse = asyncio.get_running_loop().call_later(_PULSE_SECONDS, self._beat)
 
     @contextmanager
     def _failure_told(self) -> Iterator[None]:
