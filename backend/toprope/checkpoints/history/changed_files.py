@@ -5,7 +5,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from toprope.checkpoints.history.entries import EntryKind, kind_of
-from toprope.system.inotify import Watches
+from toprope.system.inotify import FolderEvent, Watches
 from toprope.system.paths import Stamp, identity, is_folder, stamp
 from toprope.workspace.fingerprint import fingerprint, settled
 
@@ -21,12 +21,19 @@ class GitFolderWatch:
         self._watched: set[str] = set()
         self._unwatched = {""}
         self._stamps: dict[str, Stamp | None] = {}  # of unwatched folders that hold only objects
+        self._events: set[FolderEvent] | None = set()  # since the last `changes`; None if the kernel lost track
+
+    def is_quiet(self) -> bool:
+        """Whether `changes` is sure to be empty. It lists no folder."""
+        self._take_events()
+        return self._events == set() and not self._unwatched
 
     def changes(self) -> dict[str, bool]:
         """Each path, with whether a file is there now. The first call gives them all."""
         changed: dict[str, bool] = {}
-        events = self._watches.drain()
-        if events is None or self._identity != identity(self._root):
+        self._take_events()
+        events, self._events = self._events, set()
+        if events is None:
             self._identity = identity(self._root)
             self._forget("", changed)
             self._unwatched, events = {""}, set()
@@ -40,6 +47,13 @@ class GitFolderWatch:
 
     def close(self) -> None:
         self._watches.close()
+
+    def _take_events(self) -> None:
+        new = self._watches.drain()
+        if new is None or self._identity != identity(self._root):
+            self._events = None
+        elif self._events is not None:
+            self._events |= new
 
     def _list(self, folder: str, touched: set[str], changed: dict[str, bool]) -> None:
         if not is_folder(place := self._root / folder):

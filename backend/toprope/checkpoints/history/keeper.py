@@ -18,6 +18,7 @@ class HistoryKeeper:
     def __init__(self, copies: HistoryStore, max_age_days: float, notify: Callable[[str], None]) -> None:
         self.copies, self._max_age, self._notify = copies, max_age_days * 86400, notify
         self._mirror: GitMirror | None = None
+        self._checkout: Checkout | None = None  # at the last look
         self._owner = ""  # of this worktree's HEAD and index
         self._is_whole = True
         self._is_at_top = False  # the workspace has been seen with a `.git` of its own
@@ -32,6 +33,8 @@ class HistoryKeeper:
 
     async def catch_up(self) -> list[GitChange]:
         """What has changed since the last look."""
+        if self._is_current():
+            return []
         changes = await asyncio.to_thread(self._look)
         if self._mirror and self._mirror.uncovered and self._is_whole:
             self._is_whole = False
@@ -77,12 +80,19 @@ class HistoryKeeper:
         if self._mirror:
             self._mirror.close()
 
+    def _is_current(self) -> bool:
+        """Most commands leave git alone, and a thread costs more than finding that out."""
+        if not self._mirror or not self._mirror.is_current():
+            return False
+        checkout = find_checkout(self.copies.workspace, Path.home())
+        return checkout is not None and checkout == self._checkout
+
     def _look(self) -> list[GitChange]:
         changes, old = [], self._mirror
         if old and (change := old.update()):
             changes.append(self._own_part(change, change.deltas, old))
         here = self.copies.workspace / ".git"
-        checkout = find_checkout(self.copies.workspace, Path.home())
+        checkout = self._checkout = find_checkout(self.copies.workspace, Path.home())
         self._is_at_top |= checkout is not None and checkout.root == self.copies.workspace
         if not old or (checkout and checkout.common != old.folder):
             self.close()

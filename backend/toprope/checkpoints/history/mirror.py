@@ -62,6 +62,10 @@ class GitMirror:
     def mark(self) -> GitMark:
         return GitMark(folder=self._name, listing=self._listing)
 
+    def is_current(self) -> bool:
+        """Whether an `update` is sure to find nothing."""
+        return not (self._is_new or self._pending or self._pointers) and self._watch.is_quiet()
+
     def update(self) -> GitChange | None:
         """Takes in what has changed. None if that is nothing which an undo would put back."""
         self._pending |= self._watch.changes() | dict.fromkeys(self._pointers, True)
