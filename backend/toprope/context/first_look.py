@@ -27,20 +27,23 @@ class FirstLook:
         self._workspace = workspace
         self.notes = [prompt("worktree")] if in_worktree else []  # these outlast a compaction
         self._repository: tuple[float, asyncio.Future[str]] | None = None
+        self._programs: list[str] = []
 
     def start(self) -> asyncio.Future[str]:
-        """Git is slow, so it is asked while the user types."""
+        """Git and PATH are slow to ask, so that is done while the user types."""
         if not self._repository or time.monotonic() - self._repository[0] > _LIFE:
             looking = asyncio.get_running_loop().run_in_executor(None, _describe_repository, self._workspace)
             self._repository = time.monotonic(), looking
+            self._programs = [name for name in _PROGRAMS if find_program(name, self._workspace)]
         return self._repository[1]
 
     async def describe(self, paths: PathRules) -> str:
         await asyncio.wait([repository := self.start()], timeout=_WAIT)
-        return "\n".join([_describe_folder(paths), repository.result() if repository.done() else "", *self.notes])
+        folder = _describe_folder(paths, self._programs)
+        return "\n".join([folder, repository.result() if repository.done() else "", *self.notes])
 
 
-def _describe_folder(paths: PathRules) -> str:
+def _describe_folder(paths: PathRules, programs: list[str]) -> str:
     workspace = paths.workspace
     with os.scandir(workspace) as entries:
         found = [(entry.name, entry.is_dir()) for entry in entries if entry.name != ".git"]
@@ -48,7 +51,6 @@ def _describe_folder(paths: PathRules) -> str:
     names = [
         f"{name}/" if is_dir else name for name, is_dir in found[:100] if not paths.hides(workspace / name, is_dir)
     ]
-    programs = [name for name in _PROGRAMS if find_program(name, workspace)]
     shell = find_shell(workspace) if sys.platform == "win32" else None
     system = f"Windows; the shell is {shell.name}" if shell else sys.platform
     others = "".join(f"Also open in the editor (changes there ask): {root}\n" for root in paths.other_roots)
