@@ -52,7 +52,7 @@ class Agent:
         if self.tools:
             return Toolbox(self.tools)
         extra = self.executor.services.mcp_servers.offers() if self.reach == "work" else ()
-        mode, delegates = self.executor.settings.mode, self.subagent_model is not None
+        mode, delegates = self.project.mode(self.session.facts), self.subagent_model is not None
         tools = tools_for(mode, delegates=delegates, by_name=bool(self.subagents))
         return Toolbox(tools, extra, self.role.may_use) if self.role else Toolbox(tools, extra)
 

@@ -18,6 +18,7 @@ from toprope.context.linked_patterns import behind_links
 from toprope.context.rules import Binding, Rulebook
 from toprope.context.setup import Setup
 from toprope.errors import SetupError
+from toprope.events.choices import Mode
 from toprope.events.record import storable
 from toprope.policy.effects import Connect
 from toprope.policy.paths import RULE_FILES, PathRules, Patterns, Rule, within
@@ -111,19 +112,22 @@ class Project:
     def settings(self, facts: Facts) -> Settings:
         """The config, with what the user has chosen for this session over it."""
         chosen = facts.chosen.model_dump(exclude_none=True, exclude={"type"})
-        if facts.chosen.mode == "unconfined":  # the log cannot turn that on
-            del chosen["mode"]
+        chosen["mode"] = self.mode(facts)
         if facts.chosen.effort == "default":
             del chosen["effort"]
         if facts.turn:  # the conversation lives with whoever began it
             chosen["agent"] = facts.guest.name or OWN_AGENT
         return self.config.settings.model_copy(update=chosen)
 
+    def mode(self, facts: Facts) -> Mode:
+        """The log cannot turn `unconfined` on."""
+        chosen = facts.chosen.mode
+        return chosen if chosen and chosen != "unconfined" else self.config.settings.mode
+
     def policy(self, facts: Facts) -> Policy:
-        mode = self.settings(facts).mode
         return replace(
             self._policy,
-            mode=mode,
+            mode=self.mode(facts),
             approvals=facts.approvals,
             allowances=self.allowances,
             untrusted=facts.untrusted,

@@ -19,6 +19,8 @@ from toprope.events.receipt import Conclusion, Receipted
 from toprope.events.session import Moved, Started, StoppedBy, Titled, TurnEnded
 from toprope.events.tasks import TaskEvent
 
+# Most events are a few hundred bytes, and each writes two whole pages.
+_SETTINGS = "PRAGMA page_size = 1024; PRAGMA journal_mode = WAL;"
 _TABLES = f"""
 BEGIN;
 CREATE TABLE events (seq INTEGER PRIMARY KEY, time REAL NOT NULL, body BLOB NOT NULL, hash BLOB NOT NULL);
@@ -80,7 +82,7 @@ class Log:
             self._db = sqlite3.connect(path)
             if create:
                 # An empty session is not worth a wait for the disk.
-                self._db.executescript("PRAGMA synchronous = OFF; PRAGMA journal_mode = WAL;" + _TABLES)
+                self._db.executescript(f"PRAGMA synchronous = OFF; {_SETTINGS} {_TABLES}")
             self._db.execute("PRAGMA synchronous = NORMAL")
             self._db.execute("PRAGMA cache_size = -256")
 
@@ -109,9 +111,8 @@ class Log:
                     self._db.execute("INSERT INTO events VALUES (NULL, ?, ?, ?)", (when, body, head))
                     self._summarise(event)
                     is_work = is_work or not isinstance(event, Titled)
-                self._db.execute("UPDATE summary SET head = ?", (head,))
-                if is_work:
-                    self._db.execute("UPDATE summary SET updated = ?", (time.time(),))
+                updated = time.time() if is_work else None
+                self._db.execute("UPDATE summary SET head = ?, updated = coalesce(?, updated)", (head, updated))
             self._head, self._has_written = head, True
             if flush:
                 self._db.execute("PRAGMA synchronous = NORMAL")

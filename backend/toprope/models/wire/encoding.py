@@ -53,7 +53,8 @@ def result_text(result: ToolResult) -> str:
 
 
 def without_large_bounds(tools: list[WireObject]) -> object:
-    return json.loads(_LARGE_BOUND.sub(b"", encode(tools)))
+    text, found = _LARGE_BOUND.subn(b"", encode(tools))
+    return json.loads(text) if found else tools
 
 
 def identifier(text: str, limit: int) -> str:

@@ -39,6 +39,7 @@ from toprope.workspace.tree import Tree
 class Confinement:
     launch: Invocation
     layout: Layout
+    user_home: Path
     moved: Mapping[Path, Path] = field(default_factory=dict)  # on macOS, a mix's folders are at other paths
 
 
@@ -124,7 +125,8 @@ class Boundary:
             tmp = self._short_names.of(in_copy(setting.private.tmp, moved))
             env |= {**seatbelt.VARIABLES, "TMPDIR": str(tmp), "TMPPREFIX": str(tmp / "zsh")}
             layout = layout.moved(moved) if moved else layout
-            return Confinement(Invocation(tuple(seatbelt.arguments(layout, network=network)), env), layout, moved)
+            launch = Invocation(tuple(seatbelt.arguments(layout, network=network)), env)
+            return Confinement(launch, layout, home, moved)
         hidden = [path for path, is_hidden in guarded.items() if is_hidden and path in layout.places]
         stand_ins = await self._stand_ins.arrange(hidden, checkout.root if checkout else rules.workspace)
         stand_ins = {path: source for path, source in stand_ins.items() if layout.access(path)}
@@ -134,7 +136,7 @@ class Boundary:
             setting.bubblewrap, layout, setting.private.tmp, stand_ins, self._stand_ins.plain, mix
         )
         argv = [*entry, *argv] if network else [*argv, "--unshare-net"]
-        return Confinement(Invocation(tuple(argv), env, namespaced=True), layout)
+        return Confinement(Invocation(tuple(argv), env, namespaced=True), layout, home)
 
     async def _mix(self, setting: _Equipment, layout: Layout, policy: Policy) -> dict[Path, Path]:
         """The copy of each writable folder. Empty where overlays serve, which last for one command."""

@@ -47,8 +47,7 @@ def explain(
     confined: Confinement,
     environ: Mapping[str, str],
 ) -> list[Denial]:
-    home = real(Path(environ.get("HOME") or Path.home()))
-    errors = output if failed else ""
+    home, errors = confined.user_home, output if failed else ""
     lines = [line[:500] for line in output.splitlines()]
     notes = [*_hidden(_REDIRECTED.sub("", command) + "\n" + errors, policy, confined)]
     for line in [line for line in lines if _UNWRITABLE.search(line)][:_MAX_LINES]:

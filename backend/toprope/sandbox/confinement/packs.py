@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from toprope.sandbox.confinement.layout import Layout, PathAccess
-from toprope.system.paths import children, identity, is_file, real
+from toprope.system.paths import children, identity, is_file, is_folder, is_link
 from toprope.workspace.checkout import Checkout
 
 MAX_PACKS = 50  # as many as git lets gather. Each is two mounts, which slow every command's start
@@ -15,7 +15,7 @@ def existing_packs(checkout: Checkout | None, guarded: Mapping[Path, bool]) -> d
     """Each file with its identity. A repository that a command made is not guarded, so that it can be deleted."""
     if not checkout or checkout.common / "config" not in guarded:
         return {}
-    if real(folder := checkout.common / "objects/pack") != folder:
+    if not is_folder(folder := checkout.common / "objects/pack") or is_link(folder.parent):
         return {}
     packs = [path for path in children(folder) if path.suffix == ".pack"]
     if len(packs) > MAX_PACKS:
