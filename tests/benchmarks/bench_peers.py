@@ -60,6 +60,7 @@ class TimedModel(fake_api.Handler):
             reply.id = f"toolu_{next(api.numbers)}"
         events = list(fake_api.events(fake_api.Request({"model": MODEL, "messages": []}), reply, next(api.numbers)))
         if is_step:
+            time.sleep(api.thinking_seconds)
             api.exchanges.append((received, time.perf_counter(), body))
         self.stream(events[:1] + [event for event in events[1:] if event.get("index") != 0])  # without the thinking
 
@@ -93,15 +94,17 @@ class Client:
     def new_session(self):
         self.session = self.request("session/new", {"cwd": str(self.world.ws), "mcpServers": []})["sessionId"]
 
-    def turn(self, script=()):
+    def turn(self, script=(), thinking_seconds=0):
         self.world.api.play(script)
+        self.world.api.thinking_seconds = thinking_seconds
         self.world.api.exchanges = []
         self.request("session/prompt", {"sessionId": self.session, "prompt": [{"type": "text", "text": "Work."}]})
         return self.world.api.exchanges
 
-    def step_time(self, script):
+    def step_time(self, script, thinking_seconds=0):
         """From the model's answer to the next request, over the script's last steps."""
-        exchanges = self.turn(script)[: len(script) + 1]  # an agent may go on to ask for a check of the work
+        # An agent may go on to ask for a check of the work.
+        exchanges = self.turn(script, thinking_seconds)[: len(script) + 1]
         assert len(exchanges) == len(script) + 1, exchanges[-1][2][-1000:]
         assert b'"is_error":true' not in exchanges[-1][2], exchanges[-1][2][-1000:]
         gaps = [following[0] - exchange[1] for exchange, following in itertools.pairwise(exchanges)]
@@ -144,8 +147,9 @@ def measure(peer, world):
         edits = [peer.edit(paths[-1], line(number), f"edited_{number} = 0") for number in range(STEPS)]
         yield "Edit step, ms", client.step_time([peer.read(paths[-1]), *edits])
         assert Path(paths[-1]).read_text().count("edited_") == STEPS
-        client.new_session()
-        yield "Shell step, ms", client.step_time([shell(f"true {number}") for number in range(STEPS)])
+        for label, seconds in {"Shell step, ms": 0, "Shell step, if the model takes 50 ms, ms": 0.05}.items():
+            client.new_session()
+            yield label, client.step_time([shell(f"true {number}") for number in range(STEPS)], seconds)
     yield f"Memory (PSS) after {STEPS} reads, MiB", memory
     yield "System prompt and tools, bytes", len(json.dumps([first["system"], first["tools"]], separators=(",", ":")))
 
