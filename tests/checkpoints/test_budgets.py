@@ -8,6 +8,8 @@ import zlib
 
 import pytest
 
+from toprope.system.locks import wait_for_lock
+
 
 def noise(seed, size=100_000):
     return random.Random(seed).randbytes(size)
@@ -108,3 +110,20 @@ def test_a_first_snapshot_that_was_cut_short_costs_the_next_session_nothing(desk
     session = desk.session()
     session.run(1, "rm -r d"), session.undo()
     assert desk.files() == before and brief.notices == session.notices == []
+
+
+def test_an_edit_waits_for_a_pruning_without_holding_up_other_sessions(desk):
+    desk.write("a", "1")
+    session = desk.session()
+    session.edit(1, "a", "2")
+
+    async def edit_while_pruning():
+        with wait_for_lock(session.checkpoints.shadow.folder / "writing", 10):
+            editing = asyncio.create_task(session.editing(2, "a", "3"))
+            await asyncio.wait([editing], timeout=0.05)
+            assert not editing.done()
+        await editing
+
+    desk.wait(edit_while_pruning())
+    session.undo()
+    assert desk.read("a") == "2"

@@ -235,3 +235,14 @@ def test_in_the_sandbox_packs_cannot_be_emptied_and_git_comes_back(world, folder
         editor.close()
         assert world.cli("undo", "--git").returncode == 0
     assert world.git("log", "--all", "--decorate", "-p") == before and world.git("status", "-s") == ""
+
+
+@pytest.mark.parametrize("script", ["git branch made", "mv .git old && cp -R old .git && git branch made"])
+def test_git_is_still_followed_after_commands_that_left_it_alone(repository, script):
+    session = repository.session()
+    session.run(1, "true")
+    repository.sh("git branch mine")
+    session.run(2, "true")
+    session.run(3, script)
+    session.undo(git=True)
+    assert repository.sh("git branch --list made mine").split() == ["mine"]

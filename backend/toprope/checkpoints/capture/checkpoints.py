@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from toprope.checkpoints.capture.authorship import without_others
 from toprope.checkpoints.capture.claims import Claims
-from toprope.checkpoints.capture.edits import store_edit
+from toprope.checkpoints.capture.edits import is_small, store_edit
 from toprope.checkpoints.capture.recovery import Pulse, unlogged_changes
 from toprope.checkpoints.capture.snapshot import Snapshot, Update
 from toprope.checkpoints.history.keeper import HistoryKeeper
@@ -282,7 +282,8 @@ class Checkpoints:
             return _WatchedCall(turn, call_id, head(self._tree.root)), update
 
         with self._failure_told():
-            self._report(*await asyncio.to_thread(save))
+            is_quick = is_small(changes) and not self.retention.is_busy
+            self._report(*(save() if is_quick else await asyncio.to_thread(save)))
 
     async def _recover(self, cut: WatchStarted, last: WatchStarted) -> None:
         call, died = _WatchedCall(cut.turn, cut.call_id, cut.head), self._pulse.time_of_death(last)

@@ -14,6 +14,13 @@ from toprope.events.files import NO_COPY, FileDelta, Version
 from toprope.policy.paths import within
 
 _KEPT_KINDS = (stat.S_IFREG, stat.S_IFLNK, stat.S_IFDIR)
+_FEW_FILES, _FEW_BYTES = 8, 200_000
+
+
+def is_small(changes: Sequence[FileChange]) -> bool:
+    """Whether storing them takes about as long as starting a thread for it."""
+    size = sum(len(data or b"") for change in changes for data in (change.before, change.after))
+    return len(changes) <= _FEW_FILES and size <= _FEW_BYTES
 
 
 def store_edit(changes: Sequence[FileChange], disk: WorkingFiles, shadow: Shadow, snapshot: Snapshot) -> Update:

@@ -15,7 +15,7 @@ from typing import BinaryIO
 from toprope.checkpoints.store.manifest import LAST_SNAPSHOT, LAST_SNAPSHOT_OF_FIRST_RELEASE, load_manifest
 from toprope.checkpoints.store.shadow import Shadow
 from toprope.config.settings import CheckpointBudgets
-from toprope.system.locks import share_lock, try_lock
+from toprope.system.locks import is_locked, share_lock, try_lock
 
 MB = 1_000_000
 _PRUNE_ABOVE, _PRUNE_TO, _LOOK_EVERY = 0.8, 0.6, 0.05  # shares of the size budget
@@ -28,7 +28,7 @@ class Retention:
         self.budget = int(budgets.max_total_mb * MB)
         self._shadow = shadow
         self._max_age = budgets.max_age_days * 86400
-        self._holds = shadow.folder / "holds"
+        self._holds, self._writing = shadow.folder / "holds", shadow.folder / "writing"
         self._hold: BinaryIO | None = None
         self._size = 0
         self._written: int | None = None  # `shadow.written` when the size was measured
@@ -37,13 +37,18 @@ class Retention:
     def room(self) -> int:
         return self.budget - self._size - (self._shadow.written - (self._written or 0))
 
+    @property
+    def is_busy(self) -> bool:
+        """Whether `writing` would have to wait, as it does while any session prunes."""
+        return is_locked(self._writing)
+
     @contextmanager
     def writing(self) -> Iterator[None]:
         """Keeps pruning out between the writing of a blob and the holding of it."""
         if self._hold is None or not self._holds.is_dir():  # a restored backup may lack the empty folders
             self._shadow.create()
             self._holds.mkdir(exist_ok=True)
-        with (self._shadow.folder / "writing").open("ab", buffering=0) as file:
+        with self._writing.open("ab", buffering=0) as file:
             share_lock(file.fileno())
             if self._hold is None:
                 self._hold = (self._holds / self.name).open("ab", buffering=0)
@@ -75,7 +80,7 @@ class Retention:
             return
         self._size, self._written = self._shadow.size(), self._shadow.written
         if self._size > self.budget * _PRUNE_ABOVE or any(map(self._expired, self._holds.iterdir())):
-            with (self._shadow.folder / "writing").open("ab", buffering=0) as file:
+            with self._writing.open("ab", buffering=0) as file:
                 if try_lock(file.fileno()):
                     self._prune()
                     self._size = self._shadow.size()
