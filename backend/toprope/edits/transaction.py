@@ -14,8 +14,10 @@ from toprope.system import disk
 
 
 def step_for(change: FileChange) -> FileWrite:
-    found = disk.status(change.path)
-    if (disk.read(change.path) if found else None) != change.before:
+    found = present = None
+    with suppress(FileNotFoundError), disk.enter(change.path.parent) as folder:
+        found, present = folder.stat(change.path.name), folder.read(change.path.name)
+    if present != change.before:
         raise changed_meanwhile(change.path)
     is_linked = found is not None and found.st_nlink > 1 and change.after is not None
     return FileWrite(change.path, "in_place" if is_linked else "rename", change.before, change.after)

@@ -54,8 +54,9 @@ class RemoteEditor:
         """The state that the answer to `session/new` or `session/load` carries. The commands follow as an update."""
         runner = self._host.runner(self._id)
         self.transcript.resume(runner.session.facts.cost_usd)
-        self._announced = {update.session_update: update for update in self._settings()[1:]}
-        return acp.OpenSessionResponse(modes=options.modes(runner), config_options=options.config_options(runner))
+        mode, config = self._settings()
+        self._announced = {update.session_update: update for update in (mode, config)}
+        return acp.OpenSessionResponse(modes=options.modes(runner), config_options=config.config_options)
 
     async def ask(self, question: Question) -> Answer:
         # avante's buttons go by the id, and its "always" approves all else in the turn unseen.
@@ -107,13 +108,14 @@ class RemoteEditor:
             return None
         return None if found is None else [Problem(Path(p.path), p.line, p.severity, p.message) for p in found]
 
-    def _settings(self) -> list[Update]:
+    def _settings(self) -> tuple[ModeUpdate, ConfigUpdate]:
         runner = self._host.runner(self._id)
         config = ConfigUpdate(config_options=options.config_options(runner))
-        return [options.commands(runner), ModeUpdate(current_mode_id=runner.settings.mode), config]
+        return ModeUpdate(current_mode_id=runner.settings.mode), config
 
     def _announce(self) -> None:
-        for update in self._settings() if self._id in self._host.runners else ():
+        runner = self._host.runners.get(self._id)
+        for update in (options.commands(runner), *self._settings()) if runner else ():
             if self._announced.get(update.session_update) != update:
                 self._announced[update.session_update] = update
                 self.send(update)

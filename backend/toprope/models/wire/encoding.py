@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 
 from pydantic_core import PydanticSerializationError, to_json
 
@@ -53,8 +54,13 @@ def result_text(result: ToolResult) -> str:
 
 
 def without_large_bounds(tools: list[WireObject]) -> object:
-    text, found = _LARGE_BOUND.subn(b"", encode(tools))
-    return json.loads(text) if found else tools
+    """Later requests share the result, so it must not be changed."""
+    return _without_large_bounds(encode(tools))
+
+
+@lru_cache(maxsize=8)
+def _without_large_bounds(tools: bytes) -> object:
+    return json.loads(_LARGE_BOUND.sub(b"", tools))
 
 
 def identifier(text: str, limit: int) -> str:
