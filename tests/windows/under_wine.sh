@@ -51,6 +51,7 @@ packages=python/Lib/site-packages
   --extra otel pytest pytest-timeout hypothesis
 printf '%s\n' "$(on_windows "$repository/backend")" "$(on_windows "$repository/protocol")" >$packages/toprope.pth
 
+rm -rf prefix/drive_c/users/*/Temp/pytest-of-* # pytest cannot delete the links that an earlier run left there
 cd "$repository"
 trap 'in_wine wineserver --kill || true' EXIT
 # Python does not start under Wine unless each of its three streams is a pipe.
