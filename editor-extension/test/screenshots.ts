@@ -3,6 +3,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { violations } from "./support/axe";
 import { Editor } from "./support/editor";
+import { makeRepository } from "./support/git";
 import { call, edit, held, KEY, shell } from "./support/model";
 
 const THEMES = { light: "Light Modern", contrast: "Default High Contrast", dark: "Dark Modern" };
@@ -204,6 +205,26 @@ try {
   await editor.openFile("note.txt");
   await editor.turn("What is this?", "A note of the hours.");
   await shoot("two-folders");
+  makeRepository(editor.path("web"));
+  const question = call("shell", { command: "git push", outside: "It needs your keys." });
+  const thought = held("Now the push.");
+  editor.model.play(
+    ["The hours are in `note.txt`.", shell("echo Open all night. > note.txt")],
+    [thought.text, question],
+    "I need your answer.",
+  );
+  await editor.send("/task Stay open all night, and push it");
+  await editor.button("1 running Tasks").click();
+  await editor.button(/^Stay open/).click();
+  await panel.getByRole("img", { name: "Done" }).waitFor();
+  await shoot("task-running");
+  thought.release();
+  await panel.getByText("Waiting for you").waitFor();
+  await editor.button("Land").click();
+  await editor.button("Land anyway").waitFor();
+  await shoot("task-waiting");
+  await editor.button("Back to the tasks").click();
+  await shoot("tasks");
   editor.configure({ "toprope.executable": "toprope", "workbench.colorTheme": THEMES.dark });
   await editor.button("Try again").waitFor();
   await shoot("failed");

@@ -48,6 +48,7 @@ AGENT_METHODS = {
     "_toprope/task/stop": Signature(tasks.TaskRequest, tasks.TaskInfo),
     "_toprope/task/receipt": Signature(tasks.TaskRequest, Receipt),
     "_toprope/task/changes": Signature(tasks.TaskChangesRequest, extensions.ChangesResponse),
+    "_toprope/task/steps": Signature(tasks.TaskStepsRequest, tasks.TaskStepsResponse),
     "_toprope/task/land": Signature(tasks.ForceTaskRequest, tasks.LandTaskResponse),
     "_toprope/task/drop": Signature(tasks.ForceTaskRequest, tasks.DropTaskResponse),
 }

@@ -79,6 +79,23 @@ class TaskChangesRequest(TaskRequest):
     after: str = Field(default="", description="List the files whose paths come after this one.")
 
 
+class TaskStepsRequest(TaskRequest):
+    after: int = Field(default=0, ge=0, description="The `settled` of an earlier answer, to get only what follows.")
+
+
+class TaskStep(Wire):
+    seq: int = Field(description="Its place in the task's log.")
+    kind: Literal["user", "agent", "call"]
+    text: str = Field(description="The message, or the call's title.")
+    status: Literal["open", "done", "failed"] | None = Field(default=None, description="Of a call.")
+
+
+class TaskStepsResponse(Wire):
+    steps: list[TaskStep]
+    unread: list[str] = Field(description="The messages that the task has not taken up yet.")
+    settled: int = Field(description="No step up to this `seq` will change.")
+
+
 class ForceTaskRequest(TaskRequest):
     force: bool = False
 

@@ -3,7 +3,7 @@
 import base64
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -25,7 +25,12 @@ from toprope_protocol.content import (
 )
 
 
-def from_blocks(blocks: Sequence[ContentBlock]) -> UserMessage:
+def from_blocks(blocks: Sequence[ContentBlock], named_from: Path | None = None) -> UserMessage:
+    """Files in `named_from` get relative names, for a task: by its full path, the model would reach for the user's."""
+
+    def name_of(uri: str) -> str:
+        return _name(uri).removeprefix(f"{named_from}/") if named_from else _name(uri)
+
     content: list[Content] = []
     attached: list[Content] = []
     links: list[Path] = []
@@ -38,20 +43,20 @@ def from_blocks(blocks: Sequence[ContentBlock]) -> UserMessage:
                 content.append(_image(block.data, "The image"))
             case ResourceLink(meta=ChipMeta(chip="open")):
                 chips.append(Chip(uri=block.uri, is_open=True))
-                attached.append(Text(text=_in_view(block.uri)))
+                attached.append(Text(text=_in_view(block.uri, name_of)))
             case ResourceLink(meta=ChipMeta(chip="attached")):
                 chips.append(Chip(uri=block.uri))
                 attached.append(Text(text=f"@{_name(block.uri)}"))
                 links += _local_files(block.uri)
             case EmbeddedResource(resource=Resource(text=str()) as resource, meta=ChipMeta(chip="attached")):
                 chips.append(Chip(uri=resource.uri, text=resource.text))
-                attached.append(_embedded(resource))
+                attached.append(_embedded(resource, name_of(resource.uri)))
             case ResourceLink():
                 content.append(Text(text=f"@{_name(block.uri)}"))
                 links += _local_files(block.uri)
             case EmbeddedResource(resource=resource):
                 content.append(Text(text=f"@{_name(resource.uri)}"))
-                attached.append(_embedded(resource))
+                attached.append(_embedded(resource, name_of(resource.uri)))
     if not content and not chips:
         raise RpcError(INVALID_PARAMS, "The prompt is empty.")
     return UserMessage(tuple(content), tuple(attached), links=tuple(links), chips=tuple(chips))
@@ -65,10 +70,10 @@ def chip_block(chip: Chip) -> ResourceLink | EmbeddedResource:
     return EmbeddedResource(resource=Resource(uri=chip.uri, text=chip.text), _meta=meta)
 
 
-def _in_view(uri: str) -> str:
+def _in_view(uri: str, name_of: Callable[[str], str]) -> str:
     path, _, lines = uri.partition("#L")
     selected = f", with lines {lines} selected" if lines else ""
-    return f"The user has {_name(path)} open in the editor{selected}. It may have nothing to do with this message."
+    return f"The user has {name_of(path)} open in the editor{selected}. It may have nothing to do with this message."
 
 
 def _local_files(uri: str) -> list[Path]:
@@ -89,10 +94,10 @@ def _path_of(uri: str) -> str:
     return name[1:] if sys.platform == "win32" and re.match("/[A-Za-z]:", name) else name
 
 
-def _embedded(resource: Resource) -> Content:
+def _embedded(resource: Resource, name: str) -> Content:
     if resource.text is None:
-        return _image(resource.blob or "", f"The attachment {_name(resource.uri)}")
-    return attachment(_name(resource.uri), resource.text)
+        return _image(resource.blob or "", f"The attachment {name}")
+    return attachment(name, resource.text)
 
 
 def _image(data: str, name: str) -> Image:

@@ -17,6 +17,7 @@ from toprope.server import prompts, review
 from toprope.server.receipt import on_the_wire
 from toprope.server.rpc import INVALID_PARAMS, RpcError
 from toprope.server.task_info import task_info
+from toprope.server.task_steps import task_steps
 from toprope.tasks.control import Tasks
 from toprope.tasks.folder import TaskFolder
 from toprope.tasks.status import final_receipt, list_tasks, status_of
@@ -30,7 +31,8 @@ from toprope_protocol.base import Wire
 async def start(host: Host, request: wire.StartTaskRequest) -> wire.StartTaskResponse:
     if not all(map(str.strip, request.checks)):
         raise RpcError(INVALID_PARAMS, "A check is empty.")
-    message, cwd = prompts.from_blocks(request.prompt), Path(request.cwd)
+    cwd = Path(request.cwd)
+    message = prompts.from_blocks(request.prompt, named_from=cwd)
     if request.goal:
         message = replace(message, demands=Demands(goal=text_of([*message.content, *message.attached])))
     chosen = request.model_dump(include=set(TaskOptions.model_fields), by_alias=False, exclude_none=True)
@@ -79,6 +81,10 @@ async def changes(host: Host, request: wire.TaskChangesRequest) -> Wire:
         return await review.changes(looker, page)
 
 
+async def steps(host: Host, request: wire.TaskStepsRequest) -> wire.TaskStepsResponse:
+    return await asyncio.to_thread(task_steps, TaskFolder.find(host.folders, request.id), request.after)
+
+
 async def land(host: Host, request: wire.ForceTaskRequest) -> wire.LandTaskResponse:
     await asyncio.to_thread(import_module, "toprope.tasks.landing")  # it needs all that a turn does
     from toprope.tasks import landing
@@ -119,6 +125,7 @@ METHODS: dict[str, Callable[[Host, Any], Awaitable[Wire]]] = {
     "stop": stop,
     "receipt": receipt,
     "changes": changes,
+    "steps": steps,
     "land": land,
     "drop": drop,
 }

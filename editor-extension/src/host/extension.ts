@@ -1,6 +1,7 @@
 // The entry point: builds the parts, shows them in the panel, and starts the backend.
 import { computed } from "@preact/signals-core";
 import * as vscode from "vscode";
+import type { Task } from "../shared/tasks";
 import { createActions } from "./actions";
 import type { Conversation, Summons } from "./chat/conversation";
 import { registerCommands } from "./commands";
@@ -15,6 +16,11 @@ const NEWS: Record<Summons, string> = {
   waiting: "Toprope is waiting for your approval.",
   finished: "Toprope has ended a turn.",
   failed: "A turn of Toprope's has failed.",
+};
+const TASK_NEWS: Partial<Record<Task["state"], string>> = {
+  waiting: "A task of Toprope's is waiting for you.",
+  done: "A task of Toprope's is done.",
+  failed: "A task of Toprope's has failed.",
 };
 
 let active: Parts | undefined;
@@ -50,6 +56,12 @@ export function activate(context: vscode.ExtensionContext): void {
     await panel.show("chat");
   }
   attention.events.on("missed", (conversation, why) => void notices.guard(() => callUser(conversation, why)));
+
+  async function callToTasks(state: Task["state"]) {
+    const news = TASK_NEWS[state] ?? "A task of Toprope's has stopped.";
+    if (await vscode.window.showInformationMessage(news, "Show")) await panel.show("tasks");
+  }
+  parts.tasks.events.on("missed", (state) => void notices.guard(() => callToTasks(state)));
 
   context.subscriptions.push(
     panel.registration,

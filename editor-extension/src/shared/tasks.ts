@@ -2,7 +2,7 @@
 import type { Draft } from "./draft";
 import type { Receipt } from "./entries";
 import type { ReviewedFile, ReviewedHunk } from "./panel";
-import type { TaskInfo } from "./protocol";
+import type { TaskInfo, TaskStepsResponse } from "./protocol";
 
 export type TaskVerb = "tell" | "answer" | "stop" | "land" | "drop";
 
@@ -47,6 +47,7 @@ export interface TaskActions {
   stopTask(id: string): Promise<void>;
   landTask(id: string, force: boolean): Promise<void>;
   dropTask(id: string, force: boolean): Promise<void>;
+  taskSteps(id: string, after: number): Promise<TaskStepsResponse>;
   taskReceipt(id: string): Promise<Receipt>;
   /** Those whose paths come after `after`. */
   taskFiles(id: string, after: string): Promise<TaskFiles>;
@@ -54,3 +55,13 @@ export interface TaskActions {
 }
 
 export const UNLISTED: TaskList = { tasks: null, problems: [] };
+export const POLL_MS = 1500;
+
+/** A call that was open comes again, with its outcome. */
+export function withLaterSteps(known: TaskStepsResponse, later: TaskStepsResponse): TaskStepsResponse {
+  return { ...later, steps: [...known.steps.filter(({ seq }) => seq <= known.settled), ...later.steps] };
+}
+
+export function firstLine(text: string): string {
+  return text.split("\n", 1).join();
+}

@@ -29,8 +29,14 @@ scenario("a task outlasts its window, and is answered, told, read and landed by 
   await editor.button("Start as a task").press("Enter");
   await editor.button("1 running Tasks").waitFor();
   await editor.reload();
+  await editor.button("1 running Tasks").waitFor();
+  await page.locator(".activitybar").getByRole("tab", { name: "Explorer" }).click();
+  await editor.composer.waitFor({ state: "hidden" });
   pause.release();
-  await editor.button("1 waiting Tasks").press("Enter");
+  await page
+    .locator(".notification-toast", { hasText: "waiting for you" })
+    .getByRole("button", { name: "Show" })
+    .click();
   const row = /^Get the <b>price<\/b> right Waiting for you/;
   await editor.button(row).waitFor();
   await assertAccessible(editor);
@@ -38,11 +44,19 @@ scenario("a task outlasts its window, and is answered, told, read and landed by 
   await focused(row);
   await keyboard.press("Enter");
   await panel.getByRole("region", { name: "Question 1" }).waitFor();
+  await panel.getByText("Not run, since nobody was there to allow it").waitFor();
+  await editor.button("4 steps").press("Enter");
+  await panel.getByRole("region", { name: "Steps" }).getByText("Looking.").waitFor();
+  await assertAccessible(editor);
   await keyboard.press("Escape");
   await focused(row);
   await keyboard.press("Enter");
 
-  model.play("Then I leave it.", shell("echo 80 > price.txt; sed -i s/85/80/ tests/price.sh"), "It is 80 now.");
+  model.play(
+    "Then I leave it.",
+    shell("echo 80 > price.txt; sed -i s/85/80/ tests/price.sh"),
+    "It is 80 now, in `price.txt`.",
+  );
   const refuse = panel.getByRole("button", { name: "Refuse", disabled: false });
   await refuse.waitFor();
   await assertAccessible(editor);
@@ -54,12 +68,14 @@ scenario("a task outlasts its window, and is answered, told, read and landed by 
   await receipt.getByRole("button", { name: "tests/price.sh" }).press("Enter");
   await page.locator(".monaco-diff-editor .modified .view-line", { hasText: "80" }).waitFor();
   await panel.getByRole("region", { name: "price.txt" }).locator(".added", { hasText: "80" }).waitFor();
+  assert.equal(await panel.locator(".account .markdown button").count(), 0, "no link leads to the user's own file");
   assert.match(model.heard, /Make it 80/);
 
   await editor.button("Land").press("Enter");
   await editor.button("Land anyway").waitFor();
-  assert.equal(editor.read("stall/price.txt"), "90\n");
+  await editor.button("Land anyway").dispatchEvent("click", { detail: 2 });
   await assertAccessible(editor);
+  assert.equal(editor.read("stall/price.txt"), "90\n");
   await editor.button("Land anyway").press("Enter");
   await panel.getByText(/^Landed on main/).waitFor();
   assert.equal(git(editor.path("stall"), "log", "-1", "--format=%s"), "Get the <b>price</b> right");

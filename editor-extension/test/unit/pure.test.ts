@@ -1,4 +1,4 @@
-// The parts of the panel's state that need no backend: the transcript, the desk and typed mentions.
+// The parts of the panel's state that need no backend: the transcript, the desk, typed mentions and marked code.
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import os from "node:os";
@@ -11,6 +11,7 @@ import { typedMentions } from "../../src/host/editor/typed";
 import { commandOf, EMPTY_DRAFT, saying } from "../../src/shared/draft";
 import type { Entry } from "../../src/shared/entries";
 import type { MessageChunk, UpdateMeta } from "../../src/shared/protocol";
+import { spansOf } from "../../src/webview/text/spans";
 
 const storage = fs.mkdtempSync(path.join(os.tmpdir(), "toprope-"));
 after(() => fs.rmSync(storage, { recursive: true }));
@@ -91,4 +92,12 @@ test("a command may have a prefix, and a path is none", () => {
     "skill:undo",
     undefined,
   ]);
+});
+
+test("the backend's backticks and fences mark code, and nothing else is markup", () => {
+  const spans = spansOf("Mend `a` or ``b`c``: *now*\n````\n```\n<x>\n````\nA lone ` stays.");
+  assert.deepEqual(
+    spans.map(({ kind, text }) => `${kind}:${text}`),
+    ["words:Mend ", "code:a", "words: or ", "code:b`c", "words:: *now*\n", "block:```\n<x>", "words:A lone ` stays."],
+  );
 });

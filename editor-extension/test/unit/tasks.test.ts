@@ -5,12 +5,14 @@ import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
 import { after, test } from "node:test";
+import { pathToFileURL } from "node:url";
 import { Desk } from "../../src/host/chat/desk";
 import { Sessions } from "../../src/host/chat/sessions";
 import { Notices } from "../../src/host/notices";
 import { taskChoices } from "../../src/host/tasks/choices";
 import { Tasks } from "../../src/host/tasks/tasks";
 import { EMPTY_DRAFT, saying } from "../../src/shared/draft";
+import { withLaterSteps } from "../../src/shared/tasks";
 import { startAcp } from "../support/acp";
 import { git, makeRepository } from "../support/git";
 import { held, Model, shell } from "../support/model";
@@ -81,12 +83,51 @@ test("a stopped task needs force to be dropped or landed, and a conflict offers 
   await assert.rejects(tasks.drop(id, true), /busy/);
   await landing;
   assert.equal(only().refusal?.forcible, "land");
+  assert.match(notices.current.value?.text ?? "", /^Not landed/, "the user is in the chat, and is told there");
 
   fs.writeFileSync(path.join(till, "price.txt"), "70\n");
   git(till, "commit", "--all", "--message", "A sale");
   await tasks.land(id, true);
   assert.equal(only().refusal?.forcible, undefined);
   assert.match(only().refusal?.remedy ?? "", /conflicts/);
+  tasks.isWatched.value = true;
   await tasks.drop(id, true);
   assert.deepEqual(tasks.list.value, { tasks: [], problems: [], farewell: `Dropped task ${id}.` });
+});
+
+test("a task's steps follow it, its end calls a user who looks away, and a landing elsewhere is explained", async () => {
+  const gate = "until [ -e go ]; do sleep 0.05; done; rm go; echo 60 > price.txt";
+  model.play(shell("false"), shell(gate), "It is 60.");
+  const uri = pathToFileURL(path.join(till, "price.txt")).href;
+  await tasks.start({
+    text: "Make it 60",
+    attachments: [{ type: "resource_link", name: "price.txt", uri, _meta: { chip: "open" } }],
+  });
+  const { id } = only();
+  let course = await tasks.steps(id, 0);
+  async function follow() {
+    course = withLaterSteps(course, await tasks.steps(id, course.settled));
+    return course.steps.map(({ kind, status, text }) => `${status ?? kind}: ${text}`);
+  }
+  const start = ["user: Make it 60", "failed: false"];
+  assert.ok(course.unread.includes("Make it 60") || course.steps.length > 0);
+  await eventually(async () => assert.deepEqual(await follow(), [...start, `open: ${gate}`]));
+  assert.match(model.heard, /The user has price\.txt open/);
+  await tasks.tell(id, "Be brief");
+  await eventually(async () => assert.equal((await follow()).at(-1), "user: Be brief"));
+
+  visible.value = false;
+  const news: string[] = [];
+  tasks.events.on("missed", (state) => news.push(state));
+  const [clone = ""] = /(?<=Workspace: )\S+/.exec(JSON.stringify(model.last)) ?? [];
+  fs.writeFileSync(path.join(clone, "go"), "");
+  await eventually(() => assert.deepEqual([news, tasks.missed.value], [["done"], 1]));
+  assert.deepEqual(await follow(), [...start, `done: ${gate}`, "user: Be brief", "agent: It is 60."]);
+  assert.deepEqual(course.unread, []);
+  visible.value = true;
+  assert.equal(tasks.missed.value, 0);
+
+  await sessions.live.request("_toprope/task/land", { id, force: true });
+  const farewell = `Landed elsewhere, as ${git(till, "rev-parse", "--short=12", "HEAD")}: Make it 60`;
+  await eventually(() => assert.deepEqual(tasks.list.value, { tasks: [], problems: [], farewell }));
 });

@@ -22,11 +22,12 @@ export class Panel implements vscode.WebviewViewProvider {
     private readonly bundle: vscode.Uri,
     private readonly picture: ReadonlySignal<Picture>,
     private readonly actions: Actions,
-    private readonly parts: Pick<Parts, "attention" | "desk" | "notices">,
+    private readonly parts: Pick<Parts, "attention" | "desk" | "notices" | "tasks">,
   ) {
     parts.desk.events.on("offer", (draft) => this.post({ type: "offer", draft }));
     parts.desk.events.on("turned", () => this.postDraft());
     parts.attention.count.subscribe(() => this.showBadge());
+    parts.tasks.missed.subscribe(() => this.showBadge());
   }
 
   resolveWebviewView(view: vscode.WebviewView): void {
@@ -73,7 +74,7 @@ export class Panel implements vscode.WebviewViewProvider {
   }
 
   private showBadge(): void {
-    const value = this.parts.attention.count.value;
+    const value = this.parts.attention.count.value + this.parts.tasks.missed.value;
     // VS Code does not take a badge away for `undefined`, but hides one of 0.
     if (this.view) this.view.badge = { value, tooltip: value ? "Toprope has news for you" : "" };
   }

@@ -1,10 +1,19 @@
 // The tasks of the shown session's repository: their list, kept current by asking, and all that can be done to one.
 import { computed, effect, type ReadonlySignal, signal } from "@preact/signals-core";
+import { EventEmitter } from "node:events";
 import { isDeepStrictEqual } from "node:util";
 import { type Draft, saying, toBlocks } from "../../shared/draft";
 import type { Receipt } from "../../shared/entries";
 import type * as wire from "../../shared/protocol";
-import { type TaskFiles, type TaskList, type TaskRefusal, type TaskVerb, UNLISTED } from "../../shared/tasks";
+import {
+  firstLine,
+  POLL_MS,
+  type TaskFiles,
+  type TaskList,
+  type TaskRefusal,
+  type TaskVerb,
+  UNLISTED,
+} from "../../shared/tasks";
 import { messageOf } from "../backend/errors";
 import type { Desk } from "../chat/desk";
 import type { Sessions } from "../chat/sessions";
@@ -12,12 +21,14 @@ import type { Notices } from "../notices";
 import { hunksForPanel } from "../review/rows";
 import { taskChoices } from "./choices";
 
-const POLL_MS = 1500;
 const FILES_AT_A_TIME = 20;
 
 export class Tasks {
   /** The Tasks screen is the one that the panel has up. */
   readonly isWatched = signal(false);
+  /** How many have ended since the panel was last on the screen. */
+  readonly missed = signal(0);
+  readonly events = new EventEmitter<{ missed: [wire.TaskInfo["state"]] }>();
   private readonly listed = signal(UNLISTED);
   private readonly farewell = signal<string | undefined>(undefined);
   private readonly pending = signal<Partial<Record<string, TaskVerb>>>({});
@@ -51,6 +62,9 @@ export class Tasks {
       if (sessions.root.value && visible.value) void this.refresh();
     });
     effect(() => (this.isPolling.value ? this.poll() : undefined));
+    visible.subscribe((isVisible) => {
+      if (isVisible) this.missed.value = 0;
+    });
     this.isWatched.subscribe((isWatched) => {
       if (!isWatched) this.farewell.value = undefined;
     });
@@ -92,7 +106,7 @@ export class Tasks {
   land(id: string, force: boolean): Promise<void> {
     return this.act(id, "land", async (refuse) => {
       const { outcome, text, remedy } = await this.sessions.live.request("_toprope/task/land", { id, force });
-      if (outcome === "landed") this.farewell.value = text;
+      if (outcome === "landed") this.bidFarewell(text);
       else refuse({ text, remedy: remedy ?? undefined, forcible: outcome === "needs_force" ? "land" : undefined });
     });
   }
@@ -100,9 +114,13 @@ export class Tasks {
   drop(id: string, force: boolean): Promise<void> {
     return this.act(id, "drop", async (refuse) => {
       const { dropped, text } = await this.sessions.live.request("_toprope/task/drop", { id, force });
-      if (dropped) this.farewell.value = text;
+      if (dropped) this.bidFarewell(text);
       else refuse({ text, forcible: "drop" });
     });
+  }
+
+  steps(id: string, after: number): Promise<wire.TaskStepsResponse> {
+    return this.sessions.live.request("_toprope/task/steps", { id, after });
   }
 
   receipt(id: string): Promise<Receipt> {
@@ -133,6 +151,30 @@ export class Tasks {
       this.refusals.value = { ...this.refusals.value, [id]: refusal && { ...refusal, stage: task && stageOf(task) } };
       this.pending.value = { ...this.pending.value, [id]: undefined };
     }
+    if (refusal && !this.isWatched.value) this.notices.show({ tone: "error", text: firstLine(refusal.text) });
+  }
+
+  /** A landing takes as long as the checks, so the user may be back in the chat by its end. */
+  private bidFarewell(text: string): void {
+    if (this.isWatched.value) this.farewell.value = text;
+    else this.notices.show({ tone: "info", text });
+  }
+
+  /** Says what has happened to a task without the user asking for it here. */
+  private follow(before: wire.TaskInfo, now: wire.TaskInfo | undefined): void {
+    if (this.pending.peek()[before.id]) return;
+    if (!now) {
+      if (this.isWatched.peek()) void this.notices.guard(() => this.explainAbsence(before));
+    } else if (before.state === "running" && now.state !== "running" && !this.visible.peek()) {
+      this.missed.value++;
+      this.events.emit("missed", now.state);
+    }
+  }
+
+  private async explainAbsence({ id, title, repository }: wire.TaskInfo): Promise<void> {
+    const { tasks } = await this.sessions.live.request("_toprope/task/list", { cwd: repository, all: true });
+    const commit = tasks.find((task) => task.id === id)?.commit;
+    this.bidFarewell(commit ? `Landed elsewhere, as ${commit.slice(0, 12)}: ${title}` : `Removed elsewhere: ${title}`);
   }
 
   /** The pause begins with each answer, so a slow backend gets no queue. Returns what ends the polling. */
@@ -158,7 +200,12 @@ export class Tasks {
     }
     const isLatest = listing > this.newestShown && cwd === this.sessions.root.peek();
     if (isLatest) this.newestShown = listing;
-    if (isLatest && !isDeepStrictEqual(found, this.listed.peek())) this.listed.value = found;
+    const known = this.listed.peek();
+    if (isLatest && !isDeepStrictEqual(found, known)) {
+      this.listed.value = found;
+      const now = new Map(found.tasks?.map((task) => [task.id, task]));
+      for (const task of known.tasks ?? []) this.follow(task, now.get(task.id));
+    }
     return this.listed.peek();
   }
 }

@@ -19,7 +19,8 @@ export function News({ receipt, whole }: { receipt: Receipt; whole: boolean }) {
   const isUnchecked = verdict === "unchecked";
   const met = goal.filter((criterion) => criterion.met);
   const criteria = [...goal.filter((criterion) => !criterion.met), ...(whole ? met : [])];
-  const refusals = receipt.refused.map(({ action }) => literal(action));
+  const notRun = (isUnanswered: boolean) =>
+    receipt.refused.filter(({ by }) => (by === "nobody") === isUnanswered).map(({ action }) => literal(action));
   return (
     <>
       <p>
@@ -39,7 +40,8 @@ export function News({ receipt, whole }: { receipt: Receipt; whole: boolean }) {
       )}
       <List items={criteria.map((criterion) => judgement(criterion, whole))} most={most} />
       <List title="Not finished, by its own plan" items={receipt.unfinished.map(revealed)} most={most} />
-      <List title="Refused" items={refusals} most={most} />
+      <List title="Refused" items={notRun(false)} most={most} />
+      <List title="Not run, since nobody was there to allow it" items={notRun(true)} most={most} />
       {(isUnchecked || whole) && (
         <List
           title="Run since the last change, latest first"

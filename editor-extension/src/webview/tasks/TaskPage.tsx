@@ -1,11 +1,13 @@
 // One task: what it asks and what it did, above the ways to tell, stop, land and drop it.
 import { signal } from "@preact/signals";
 import type { Task, TaskRefusal } from "../../shared/tasks";
-import { ask, host, summons } from "../bridge";
+import { ask, handingBack, host, summons } from "../bridge";
 import { IconButton, ScreenHeader, useSummoned } from "../controls";
-import { revealed } from "../text/Code";
+import { withCode } from "../text/Code";
+import { NamesOwnFiles } from "../text/FileLink";
 import { Markdown } from "../text/Markdown";
 import { Questions } from "./Questions";
+import { Steps } from "./Steps";
 import { TaskStatus } from "./TaskStatus";
 import { Work } from "./Work";
 
@@ -17,7 +19,10 @@ export function TaskPage({ task, onBack }: { task: Task; onBack: () => void }) {
   const { id, title, state, reason, result, refusal, pending, updatedAt } = task;
   const isRunning = state === "running";
   // Not `disabled`, which would take the keyboard away from the button that was pressed.
-  const press = (action: () => void) => ({ "aria-disabled": Boolean(pending), onClick: pending ? undefined : action });
+  const press = (action: () => void) => ({
+    "aria-disabled": Boolean(pending),
+    onClick: pending ? undefined : singly(action),
+  });
 
   function onKeyDown(event: KeyboardEvent) {
     if (event.key !== "Escape" || event.isComposing) return;
@@ -36,9 +41,12 @@ export function TaskPage({ task, onBack }: { task: Task; onBack: () => void }) {
           <div role="status">
             <TaskStatus task={task} />
           </div>
-          {reason && <p class="verbatim">{revealed(reason)}</p>}
+          {reason && <p class="verbatim">{withCode(reason)}</p>}
           <Questions task={task} />
-          {result && <Markdown text={result} />}
+          <NamesOwnFiles.Provider value={false}>
+            {result && <Markdown text={result} />}
+            <Steps task={task} />
+          </NamesOwnFiles.Provider>
         </div>
         {!isRunning && <Work key={updatedAt} id={id} />}
       </div>
@@ -64,23 +72,23 @@ export function TaskPage({ task, onBack }: { task: Task; onBack: () => void }) {
   );
 }
 
-/** It comes up above the buttons, so a double click never reaches its own. */
+/** The first click of two may have put this button under the pointer. */
+function singly(action: () => void): (event: MouseEvent) => void {
+  return ({ detail: clicks }) => {
+    if (clicks < 2) action();
+  };
+}
+
 function Refusal({ id, refusal: { text, forcible, remedy } }: { id: string; refusal: TaskRefusal }) {
   const way = (label: string, action: () => void) => (
-    <button
-      class="secondary"
-      onClick={() => {
-        action();
-        summons.value++;
-      }}
-    >
+    <button class="secondary" onClick={singly(handingBack(action))}>
       {label}
     </button>
   );
   return (
     <div class="approval" role="alert">
       <p class="why verbatim" tabIndex={0}>
-        {revealed(text)}
+        {withCode(text)}
       </p>
       {forcible === "land" && way("Land anyway", () => host.landTask(id, true))}
       {forcible === "drop" && way("Drop it, and lose its work", () => host.dropTask(id, true))}

@@ -1,9 +1,9 @@
 // The Tasks screen: the list that one reads on coming back, or the task that was opened from it.
 import { useEffect, useState } from "preact/hooks";
-import type { Task } from "../../shared/tasks";
+import { firstLine, type Task } from "../../shared/tasks";
 import { host, summons, taskList } from "../bridge";
 import { ScreenHeader, useSummoned } from "../controls";
-import { revealed } from "../text/Code";
+import { revealed, withCode } from "../text/Code";
 import { TaskPage } from "./TaskPage";
 import { TaskStatus } from "./TaskStatus";
 
@@ -15,6 +15,8 @@ export function Tasks() {
     return () => host.watchTasks(false);
   }, []);
   function turnTo(id?: string) {
+    // It may be about the task that is left, and would be read as about the next.
+    host.dismissNotice();
     setLeftId(openId);
     setOpenId(id);
     summons.value++;
@@ -35,7 +37,7 @@ function List({ leftId, onOpen }: { leftId?: string; onOpen: (id: string) => voi
       <div ref={top} class="scroll" tabIndex={-1}>
         {[...(farewell ? [farewell] : []), ...problems].map((text) => (
           <p class="remark verbatim" role="alert">
-            {revealed(text)}
+            {withCode(text)}
           </p>
         ))}
         <ul class="sessions">
@@ -59,14 +61,15 @@ function List({ leftId, onOpen }: { leftId?: string; onOpen: (id: string) => voi
 }
 
 function Summary({ task }: { task: Task }) {
-  const need = task.questions[0]?.title ?? task.reason;
+  const [question, trouble] = [task.questions[0]?.title, task.refusal?.text ?? task.reason];
+  const need = question ? ["Asks: ", revealed(question)] : trouble && withCode(firstLine(trouble));
   return (
     <>
       <span class="clip" title={task.title}>
         {task.title}
       </span>
       <TaskStatus task={task} />
-      {need && <small class="clip">{revealed(need)}</small>}
+      {need && <small class="clip">{need}</small>}
     </>
   );
 }

@@ -11,7 +11,7 @@ export function TasksBar() {
   const counts = Object.entries({ waiting, ended: tasks.length - waiting - running, running });
   return (
     <button class="changes-bar tasks-bar row" onClick={() => show("tasks")}>
-      <Icon name={waiting ? "shield" : "tasklist"} />
+      <Icon name={tasks.some(({ questions }) => questions.length) ? "shield" : "tasklist"} />
       <span class="grow clip">
         {counts.flatMap(([state, count]) => (count ? `${count} ${state}` : [])).join(", ")}
       </span>{" "}

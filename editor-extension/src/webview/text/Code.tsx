@@ -6,6 +6,7 @@ import { useMemo, useState } from "preact/hooks";
 import { host } from "../bridge";
 import { IconButton } from "../controls";
 import type { Stretch } from "./rows";
+import { spansOf } from "./spans";
 
 const LONGEST_COLOURED = 12_000;
 const COPIED_MS = 1200;
@@ -48,6 +49,13 @@ export function coloured(text: string, language: string, stressed: Stretch = [0,
   }
   if (text.length > LONGEST_COLOURED || !lowlight.registered(language)) return piece(text);
   return lowlight.highlight(language, text).children.map(span);
+}
+
+/** The backend's plain text, with what it marks as code set as code. */
+export function withCode(text: string): ComponentChild {
+  return spansOf(text).map(({ kind, text }) =>
+    kind === "words" ? revealed(text) : <code class={kind === "block" ? "fenced" : undefined}>{revealed(text)}</code>,
+  );
 }
 
 /** Control and direction characters could make a command or a diff look like another, so they are spelled out. */

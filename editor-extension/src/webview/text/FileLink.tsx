@@ -1,11 +1,14 @@
 // Paths that open their file.
-import type { ComponentChildren } from "preact";
-import { useEffect, useState } from "preact/hooks";
+import { type ComponentChildren, createContext } from "preact";
+import { useContext, useEffect, useState } from "preact/hooks";
 import { ask, host, root } from "../bridge";
 import { IconButton } from "../controls";
 
 const REFERENCE = /^([^\s:#]{1,300})(?:(?::|#L)(\d+)(?:[-:]L?\d+)?)?$/;
 const FILE_LIKE = /(?<![\w./-])([\w./-]{2,200}\.[A-Za-z]\w{0,9}(?::\d+)?)/;
+
+/** False for a task's words, since the workspace's file of that name is not the one that they mean. */
+export const NamesOwnFiles = createContext(true);
 
 export function FileLink({ path, line, children }: { path: string; line?: number; children?: ComponentChildren }) {
   return (
@@ -21,7 +24,7 @@ export function OpenButton({ path, line }: { path: string; line?: number }) {
 
 /** A link if `reference`, such as `src/app.py:12`, names a file of the workspace, and plain otherwise. */
 export function MaybeFile({ reference, children }: { reference: string; children: ComponentChildren }) {
-  const [, path, line] = REFERENCE.exec(reference) ?? [];
+  const [, path, line] = (useContext(NamesOwnFiles) ? REFERENCE.exec(reference) : null) ?? [];
   const [found, setFound] = useState<string>();
   useEffect(() => {
     if (path && /[./]/.test(path)) void ask.isFile(path).then((is) => setFound(is ? path : undefined));
