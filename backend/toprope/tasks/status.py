@@ -48,6 +48,8 @@ class TaskFacts:
         self.landing: LandingBegun | None = None  # the last
         self.commit: str | None = None  # that it landed as
         self.is_landing_logged = False
+        self.failed_at_landing = False  # the checks did, on the files that it has now
+        self._may_hold_markers = False  # its last merge had conflicts
         for event in events:
             self.apply(event)
 
@@ -62,7 +64,7 @@ class TaskFacts:
             case TaskPrepared():
                 self.prepared = event
             case TaskResumed():
-                self.ended = None
+                self.ended, self.failed_at_landing = None, False
             case TaskEnded():
                 self.ended = event
             case QuestionParked():
@@ -71,13 +73,15 @@ class TaskFacts:
                 self.answers[event.number] = event.allowed
             case LandingRefused():
                 self.owed_merge = event
+                self.failed_at_landing |= event.onto == self.base and not self._may_hold_markers  # so no conflict
             case MergeBegun():
                 self.merge, self.base = event, event.onto
                 self.conflicts.update(event.conflicts)
+                self._may_hold_markers = bool(event.conflicts)
             case MergeEnded():
                 self.merge = self.owed_merge = None
             case LandingBegun():
-                self.landing = event
+                self.landing, self.failed_at_landing = event, False
             case Landed():
                 self.commit, self.is_landing_logged = event.commit, True
 
@@ -97,6 +101,8 @@ class TaskStatus:
     def verdict(self) -> Conclusion | None:
         if self.state == "running":
             return None
+        if self.facts.failed_at_landing:
+            return "failing"
         return (self.facts.ended and self.facts.ended.verdict) or self.summary.verdict
 
     @property
