@@ -47,7 +47,8 @@ export interface TaskActions {
   stopTask(id: string): Promise<void>;
   landTask(id: string, force: boolean): Promise<void>;
   dropTask(id: string, force: boolean): Promise<void>;
-  taskSteps(id: string, after: number): Promise<TaskStepsResponse>;
+  /** Nothing if the task cannot be read. The list says why, once. */
+  taskSteps(id: string, after: number): Promise<TaskStepsResponse | undefined>;
   taskReceipt(id: string): Promise<Receipt>;
   /** Those whose paths come after `after`. */
   taskFiles(id: string, after: string): Promise<TaskFiles>;

@@ -14,7 +14,7 @@ export function taskActions({ tasks, taskDiffs, desk, mentions }: Parts): TaskAc
     stopTask: (id) => tasks.stop(id),
     landTask: (id, force) => tasks.land(id, force),
     dropTask: (id, force) => tasks.drop(id, force),
-    taskSteps: (id, after) => tasks.steps(id, after),
+    taskSteps: (id, after) => tasks.steps(id, after).catch(() => undefined),
     taskReceipt: (id) => tasks.receipt(id),
     taskFiles: (id, after) => tasks.files(id, after),
     openTaskDiff: (id, path) => taskDiffs.open(id, path),

@@ -73,9 +73,11 @@ function useSteps({ id, state, updatedAt, pending }: Task): TaskStepsResponse {
     let [isWanted, timer] = [true, 0];
     async function follow() {
       const later = await ask.taskSteps(id, settled.current);
-      if (!isWanted || !later) return;
-      settled.current = later.settled;
-      setCourse((known) => withLaterSteps(known, later));
+      if (!isWanted) return;
+      if (later) {
+        settled.current = later.settled;
+        setCourse((known) => withLaterSteps(known, later));
+      }
       if (isFollowed) timer = window.setTimeout(() => void follow(), POLL_MS);
     }
     void follow();

@@ -1,5 +1,6 @@
 // One task: what it asks and what it did, above the ways to tell, stop, land and drop it.
 import { signal } from "@preact/signals";
+import { useRef } from "preact/hooks";
 import type { Task, TaskRefusal } from "../../shared/tasks";
 import { ask, handingBack, host, summons } from "../bridge";
 import { IconButton, ScreenHeader, useSummoned } from "../controls";
@@ -18,6 +19,9 @@ export function TaskPage({ task, onBack }: { task: Task; onBack: () => void }) {
   const page = useSummoned<HTMLDivElement>();
   const { id, title, state, reason, result, refusal, pending, updatedAt } = task;
   const isRunning = state === "running";
+  // Its files are not read again in the middle of a landing or a drop, which may be deleting them.
+  const restedAt = useRef<string>(undefined);
+  if (!pending) restedAt.current = isRunning ? undefined : updatedAt;
   // Not `disabled`, which would take the keyboard away from the button that was pressed.
   const press = (action: () => void) => ({
     "aria-disabled": Boolean(pending),
@@ -48,7 +52,7 @@ export function TaskPage({ task, onBack }: { task: Task; onBack: () => void }) {
             <Steps task={task} />
           </NamesOwnFiles.Provider>
         </div>
-        {!isRunning && <Work key={updatedAt} id={id} />}
+        {!isRunning && restedAt.current && <Work key={restedAt.current} id={id} />}
       </div>
       <footer>
         {refusal && <Refusal id={id} refusal={refusal} />}
