@@ -202,7 +202,7 @@ try {
   editor.provide({ "web/note.txt": "Open late.\n", "shed/spade.txt": "" });
   await editor.visit("two.code-workspace");
   await panel.getByText("The sandbox works").waitFor();
-  await editor.openFile("note.txt");
+  await editor.openFile("note.txt", "web");
   await editor.turn("What is this?", "A note of the hours.");
   await shoot("two-folders");
   makeRepository(editor.path("web"));
