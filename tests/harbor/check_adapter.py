@@ -171,7 +171,7 @@ class Trials(unittest.TestCase):
         self.assertGreater(result["agent_result"]["cost_usd"], 0)
 
     def test_a_missing_key_or_an_unknown_provider_is_named_before_any_trial(self):
-        for options, words in (({"key": ""}, "ANTHROPIC_API_KEY"), ({"model": "gemini/pro"}, "PROVIDER/NAME")):
+        for options, words in (({"key": ""}, "ANTHROPIC_API_KEY"), ({"model": "mistral/large"}, "PROVIDER/NAME")):
             done = self.harbor(**options)
             self.assertIn(words, done.stdout + done.stderr)
             self.assertEqual((bool(done.returncode), list(self.folder.glob("jobs/*/*/result.json"))), (True, []))
