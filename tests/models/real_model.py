@@ -29,15 +29,16 @@ FORMATS = {"Chat Completions": "local", "Responses": "openai:small", "Messages":
 
 
 @contextmanager
-def serving(weights, log):
+def serving(weights, template, log):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     url = f"http://127.0.0.1:{port}"
     options = f"--host 127.0.0.1 --port {port} --ctx-size 8192 --parallel 1 --temp 0 --predict 200 --poll 0 --jinja"
+    environ = os.environ | {"OMP_WAIT_POLICY": "PASSIVE"}  # threads that spin crawl on a busy machine
     with (
         log.open("wb") as output,
         subprocess.Popen(
-            ["llama-server", "--model", weights, *options.split()], stdout=output, stderr=output
+            ["llama-server", "--model", weights, *options.split(), *template], stdout=output, stderr=output, env=environ
         ) as server,
     ):
         try:
@@ -82,11 +83,14 @@ def main():
     parser.add_argument("--gguf", type=Path, help=f"use this model in place of {small_model.REPO}")
     cache = platformdirs.user_cache_path("toprope-tests", ensure_exists=True)
     weights = parser.parse_args().gguf
+    template = (
+        [] if weights else ["--chat-template-file", small_model.TEMPLATE]
+    )  # the cached file may hold an older one
     if not shutil.which("llama-server"):
         sys.exit("llama-server is not on PATH. Get it with: conda install -c conda-forge llama.cpp")
     if not weights and not (weights := cache / "small.gguf").exists():
         small_model.build(weights)
-    with tempfile.TemporaryDirectory(dir=cache) as home, serving(weights, cache / "llama-server.log") as url:
+    with tempfile.TemporaryDirectory(dir=cache) as home, serving(weights, template, cache / "llama-server.log") as url:
         results = {name: makes_the_edit(model, url, Path(home)) for name, model in FORMATS.items()}
     for name, passed in results.items():
         print(f"{name}: {'made the edit' if passed else 'FAILED'}")
