@@ -1,5 +1,7 @@
 """What one process shares between its sessions: the store, the models, and the sessions that are open."""
 
+import asyncio
+import gc
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
@@ -18,6 +20,7 @@ from toprope.turns.runner import Runner
 
 EditorFor = Callable[[str], Editor]  # by session id
 ModelOpener = Callable[[str, Settings, Mapping[str, str], Folders], Model]
+_COLLECT_AFTER_SECONDS = 1  # by then the next session has opened, or the process has ended
 
 
 class Host:
@@ -70,6 +73,8 @@ class Host:
     async def close_session(self, session_id: str, cause: Interruption = "close") -> None:
         if runner := self.runners.pop(session_id, None):
             await runner.close(cause)
+            # Its parts refer to each other, and the collector hardly ever looks at objects as old as they are.
+            asyncio.get_running_loop().call_later(_COLLECT_AFTER_SECONDS, gc.collect)
 
     async def close(self, cause: Interruption = "close") -> None:
         for session_id in list(self.runners):
