@@ -19,6 +19,14 @@ def code(text: str) -> str:
     return f"{ticks} {line} {ticks}" if "`" in line else f"`{line}`"
 
 
+def shortened(line: str, most: int) -> str:
+    """Cut after a word, unless that would lose half of it, as in a language without spaces."""
+    if len(line) <= most:
+        return line
+    words = line[:most].rpartition(" ")[0]
+    return f"{words if len(words) > most // 2 else line[: most - 1]}…"
+
+
 def _longest_run(text: str) -> int:
     return max(map(len, re.findall("`+", text)), default=0)
 

@@ -23,6 +23,7 @@ def test_a_pipe_gets_clean_lines(world):
     lines = done.stdout.splitlines()
     assert done.returncode == 0 and lines[1:4] == ["  @@ a.txt:1", "  -one", "  +two"] and "Done \\x08here." in lines
     assert "nobody is there to ask" in done.stdout and "1 file changed" in done.stderr
+    assert "nobody was there to allow it: " in done.stdout and "Refused: `" not in done.stdout
     refused = world.cli("run", "--continue", "--agent", "goose", "More.")
     assert refused.returncode == 2 and "file changed" not in refused.stderr
 
@@ -123,3 +124,9 @@ def test_a_log_plays_back_as_a_replay_with_no_key(world):
     del world.env["ANTHROPIC_API_KEY"]
     done = world.cli("run", "--model", f"replay:{recording}", "Count.")
     assert world.read("count.txt") == "ran\nran\n" and "replay" in done.stdout.lower() and "Counted." in done.stdout
+
+
+def test_a_long_title_ends_after_a_word(world):
+    world.cli("run", "Rename the module. " * 9), world.cli("run", "名" * 99)
+    titles = [line.split("  ")[-1].strip() for line in world.cli("sessions").stdout.splitlines()]
+    assert titles == ["名" * 79 + "…", "Rename the module. " * 3 + "Rename the module.…"]

@@ -85,8 +85,10 @@ def _findings(receipt: Receipt, most: int | None) -> Iterator[str]:
             yield f"{'Met' if each.met else 'Not met'}: {code(each.text)}{evidence}"
     if receipt.unfinished:
         yield f"Not finished, by its own plan: {listed([code(item) for item in receipt.unfinished])}."
-    if receipt.refused:
-        yield f"Refused: {listed([code(each.action[:200]) for each in receipt.refused])}."
+    if refused := [code(each.action[:200]) for each in receipt.refused if each.by != "nobody"]:
+        yield f"Refused: {listed(refused)}."
+    if unanswered := [code(each.action[:200]) for each in receipt.refused if each.by == "nobody"]:
+        yield f"Not run, since nobody was there to allow it: {listed(unanswered)}."
     if passes := [check_name(check) for check in proof.checks if check.passed and not receipt.stale]:
         yield f"Passed: {listed(passes)}."
     if proof.verdict == "unchecked" or (most is None and receipt.commands):

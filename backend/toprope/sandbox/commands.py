@@ -8,6 +8,7 @@ from toprope.policy.policy import Policy
 from toprope.sandbox.confinement.boundary import Confinement
 from toprope.sandbox.process.output import MAX_NOTES, Output
 from toprope.sandbox.process.shell import Shell
+from toprope.text import shortened
 
 _REMEMBERED = 100_000  # characters
 
@@ -37,8 +38,7 @@ class StartedCommand:
 
     @property
     def summary(self) -> str:
-        line = " ".join(self.text.split())
-        return line if len(line) <= 100 else line[:97] + "..."
+        return shortened(" ".join(self.text.split()), 100)
 
     def report(self, output: str, exit_code: int | None, status: str = "") -> Finished:
         """The output, and after it the notes since the last report."""

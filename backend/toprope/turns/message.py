@@ -9,7 +9,7 @@ from toprope.events.conversation import Chip, Prompt
 from toprope.events.messages import Content, Text, text_of
 from toprope.events.session import Interruption, StoppedBy, StopReason
 from toprope.session.session import Session
-from toprope.text import fenced
+from toprope.text import fenced, shortened
 
 if TYPE_CHECKING:
     from toprope.turns.answer import AnswerSchema
@@ -42,7 +42,7 @@ class UserMessage:
     def title(self, redact: Callable[[str], str]) -> str:
         """For a session that begins with it."""
         subject = self.text or (Path(self.chips[0].uri).name if self.chips else "An image")
-        return " ".join(redact(subject[:500]).split())[:80]
+        return shortened(" ".join(redact(subject[:500]).split()), 80)
 
     def as_prompt(self, session: Session, *, steering: bool = False, local: bool = False) -> Prompt:
         def redacted(blocks: tuple[Content, ...]) -> tuple[Content, ...]:
