@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import accumulate
 from pathlib import Path
 
 from toprope.config.text import encoding_of, find_named, read_text
 from toprope.context.enforced import Enforced, parse_blocks
 from toprope.errors import SetupError
-from toprope.policy.paths import RULE_NAMES, PathRules
+from toprope.policy.paths import RULE_NAMES, PathRules, within
 from toprope.setups.markdown import without_comments
 from toprope.setups.rule_file import RuleFile
 from toprope.setups.unused import Unused, unreadable
@@ -60,8 +61,8 @@ class Rulebook:
 
     def folders_over(self, path: Path) -> list[Path]:
         """The folders below the workspace's own whose rules cover the path, outermost first."""
-        chain = (path, *path.parents)
-        below = reversed(chain[: chain.index(self._workspace)]) if self._workspace in chain else ()
+        names = relative.split("/") if (relative := within(path, self._workspace)) else ()
+        _, *below = accumulate(names, Path.joinpath, initial=self._workspace)
         return [folder for folder in below if not self._is_annex(folder)]
 
     def files(self, folders: Iterable[Path]) -> list[RuleFile]:
