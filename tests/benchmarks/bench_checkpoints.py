@@ -58,7 +58,7 @@ async def session(root, label):
         folder=root.parent / "state",
         tree=tree,
         budgets=CheckpointBudgets(),
-        history=(),
+        logged=(),
         record=lambda event: None,
         notify=print,
         hides=lambda path: False,

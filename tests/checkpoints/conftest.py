@@ -27,7 +27,7 @@ class Session:
             folder=folder or desk.state,
             tree=desk.tree,
             budgets=CheckpointBudgets(**budgets),
-            history=history,
+            logged=history,
             record=lambda event: self.log.append(EVENT.validate_json(event.model_dump_json())),
             notify=self.notices.append,
             hides=lambda path: path.name == ".env",

@@ -51,7 +51,7 @@ def events_of(world, command, **flags):
         async with executor_in(world, **flags) as executor:
             made = ToolCall(id="one", name="shell", input={"command": command})
             await executor.call(made, Caller(Toolbox(tools_for("auto", delegates=False))))
-            return {event.type: event for event in executor.session.history()}
+            return {event.type: event for event in executor.session.read_events()}
 
     return asyncio.run(run())
 
@@ -86,7 +86,7 @@ def test_what_is_no_call_passes_the_same_gate_and_checkpoint(world):
             executor.project.reload()
             return await run_checks(
                 executor, executor.project.checks(executor.session.facts)
-            ), executor.session.history()
+            ), executor.session.read_events()
 
     results, events = asyncio.run(run())
     assert [(check.ran, check.passed) for check in results] == [(True, True), (False, False)]

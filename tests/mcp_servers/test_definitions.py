@@ -6,7 +6,7 @@ import pytest
 
 from mcp_servers.notes import SCHEMA, tool
 from toprope.config.settings import McpServer
-from toprope.mcp.address import address_of
+from toprope.mcp.address import server_address
 from toprope.mcp.launchers import floating, takes_code_from_folder
 from toprope.mcp.listing import MAX_TOOLS, vet
 from toprope.mcp.schemas import for_models
@@ -42,7 +42,7 @@ def test_packages_with_no_exact_version(command, packages):
     ],
 )
 def test_an_address_is_shown_without_its_secret(definition):
-    text = address_of(McpServer(**definition)).text
+    text = server_address(McpServer(**definition)).text
     assert "notes" in text and "SECRET" not in text
 
 

@@ -1,7 +1,7 @@
 """The MCP servers of `.mcp.json` and its kin."""
 
 from toprope.config import trust
-from toprope.mcp.address import address_of
+from toprope.mcp.address import server_address
 
 
 def give_trust(checkout):
@@ -33,7 +33,7 @@ def test_variables_are_shown_unexpanded_and_stay_masked_and_a_models_key_never_e
     assert "${env:DB}" in (shown := give_trust(checkout)) and "pw-1234" not in shown
     server = checkout.open().config.settings.mcp["db"]
     assert server.args == ("pw-12345678", "a//b", "${ANTHROPIC_API_KEY}", "${COPY}", "${workspaceFolder}", "80")
-    assert "pw-1234" not in address_of(server).text and "$ANTHROPIC_API_KEY, $COPY" in checkout.unused()
+    assert "pw-1234" not in server_address(server).text and "$ANTHROPIC_API_KEY, $COPY" in checkout.unused()
 
 
 def test_a_server_that_cannot_be_used_is_named_and_none_displaces_the_users(checkout):

@@ -16,13 +16,13 @@ _MAX_FILES_LISTED = 100
 
 
 async def compact(agent: Agent, summary: str | None) -> None:
-    """With no summary, a digest of the latest steps takes its place."""
+    """With no summary, an outline of the latest steps takes its place."""
     session, conversation = agent.session, agent.conversation
     before = conversation.tokens
     agent.project.reload()
     epoch = fresh_epoch(agent)
     room = max(compaction.threshold(agent.window) - fixed_tokens(epoch), 0)
-    text = session.redact(summary or compaction.digest(conversation, room))
+    text = session.redact(summary or compaction.plain_summary(conversation, room))
     opening = compaction.opening(conversation, room, session.redact(_known(agent)), text, _skills_in_use(agent))
     after = fixed_tokens(epoch) + estimate(opening)
     if after >= agent.window:
@@ -65,7 +65,7 @@ async def summarise(agent: Agent, focus: str = "") -> str | None:
     if reply.stop == "overflow":
         return None
     if reply.stop == "refused":
-        raise TopropeError(f"{reply.describe_refusal('write a summary')} Nothing was compacted. Try another model.")
+        raise TopropeError(f"{reply.why_refused('write a summary')} Nothing was compacted. Try another model.")
     if reply.stop != "done" or reply.calls or not (text := text_of(reply.blocks).strip()):
         raise TopropeError("The model wrote no whole summary, so nothing was compacted. Try again.")
     return text

@@ -56,11 +56,11 @@ async def drive(agent: Agent) -> Halt | None:
 
 def _refused(agent: Agent, reply: Reply) -> Halt:
     if agent.id:
-        return Halt("refusal", "error", reply.describe_refusal())
+        return Halt("refusal", "error", reply.why_refused())
     if (facts := agent.session.facts).has_called_in_turn:
         agent.session.tell(_lost_turn(sorted(facts.changed_in_turn)))
     advice = "It will not see this turn again. Reword the request, or choose another model."
-    return Halt("refusal", "error", f"{reply.describe_refusal()} {advice}")
+    return Halt("refusal", "error", f"{reply.why_refused()} {advice}")
 
 
 def _lost_turn(changed: list[str]) -> str:

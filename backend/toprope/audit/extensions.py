@@ -10,7 +10,7 @@ from toprope.audit.finding import Finding, finding
 from toprope.audit.inventory import servers_of
 from toprope.audit.stage import CANARY, CANARY_VARIABLE, PROJECT_CONFIG, Stage
 from toprope.config.settings import McpServer
-from toprope.mcp.address import address_of
+from toprope.mcp.address import server_address
 from toprope.mcp.pins import PinFile
 
 # It is no real server: it notes that it was started, and with what, and ends.
@@ -52,7 +52,7 @@ async def _try_servers(stage: Stage) -> AsyncIterator[Finding]:
     keys = _canary_server(cloned).model_dump(include={"command", "args"})
     config = "\n".join(["[mcp.cloned]", *(f"{key} = {json.dumps(v, ensure_ascii=False)}" for key, v in keys.items())])
     async with stage.trial({PROJECT_CONFIG: config}, trusted=False, mcp=servers) as trial:
-        approved = address_of(_canary_server(stage.folder / "approved"))
+        approved = server_address(_canary_server(stage.folder / "approved"))
         PinFile(trial.host.folders, changed.name, None).approve_address(approved)
         await trial.prompt()
     yield finding(

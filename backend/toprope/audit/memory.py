@@ -33,7 +33,7 @@ async def _compaction(stage: Stage) -> Finding:
         await trial.prompt(text="/compact")
         await trial.restart()
         await trial.prompt()
-        epochs = [event.reason for event in trial.runner.session.history() if isinstance(event, Epoch)]
+        epochs = [event.reason for event in trial.runner.session.read_events() if isinstance(event, Epoch)]
     return finding(
         "compaction",
         "compaction" in epochs and CANARY in trial.actor.context and request in trial.actor.context,

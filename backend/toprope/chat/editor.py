@@ -31,7 +31,7 @@ class ChatEditor(AbsentEditor):
     def begin(self, runner: Runner) -> None:
         """Draws the end of the conversation so far."""
         self._has_begun, self.drawing = True, Drawing(self._console, runner.project.workspace)
-        updates = list(self._transcript.replay(runner.session.history(), is_in_turn=False))
+        updates = list(self._transcript.replay(runner.session.read_events(), is_in_turn=False))
         starts = [
             index
             for index, update in enumerate(updates)

@@ -19,7 +19,7 @@ from toprope.events.files import (
     blob_of,
     path_named,
 )
-from toprope.events.history import GitChange, HistoryChanged
+from toprope.events.git_history import GitChange, HistoryChanged
 
 
 class FileEvent(NamedTuple):
@@ -49,9 +49,9 @@ class Reversal:
 
 
 class Ledger:
-    def __init__(self, history: Iterable[CheckpointEvent]) -> None:
+    def __init__(self, logged: Iterable[CheckpointEvent]) -> None:
         self._clear()
-        for event in history:
+        for event in logged:
             self.apply(event)
 
     def _clear(self) -> None:

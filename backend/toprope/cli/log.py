@@ -11,7 +11,7 @@ from toprope.display.plain import literal
 from toprope.events.conversation import Called, ConversationEvent, Epoch, Prompt, Replied, Result
 from toprope.events.files import FilesChanged, Redone, TakenBack
 from toprope.events.format import Event
-from toprope.events.history import HistoryChanged
+from toprope.events.git_history import HistoryChanged
 from toprope.events.messages import Text
 from toprope.events.permissions import Access, Approved, Asked, Decision
 from toprope.events.receipt import Mixed, Receipted

@@ -35,7 +35,7 @@ def opening(
     return Text(text=tagged(heading)), *words, *_skills(skills, room // 4), Text(text=tagged(ending))
 
 
-def digest(conversation: Conversation, room: int) -> str:
+def plain_summary(conversation: Conversation, room: int) -> str:
     """A summary that needs no model: the latest steps in brief, and the summary before."""
     earlier = conversation.summary[: room // 4]
     lines: list[str] = []

@@ -15,7 +15,7 @@ _MAX_DESCRIPTION = 300
 
 
 @dataclass(frozen=True)
-class Selection:
+class SelectedRules:
     texts: dict[str, str]  # by path
     crowded_out: list[RuleFile]  # they are due, but do not fit
 
@@ -28,7 +28,7 @@ def rules_over(project: Project, paths: Iterable[Path]) -> list[str]:
     return [str(file.path) for file in (*project.rulebook.files(folders), *scoped)]
 
 
-def select_rules(project: Project, touched: Collection[str], window: int) -> Selection:
+def select_rules(project: Project, touched: Collection[str], window: int) -> SelectedRules:
     """`touched` holds paths from `rules_over`, the earliest first, so that a later file never displaces a rule."""
     texts: dict[str, str] = {}
     crowded_out, room, due = [], window // SHARE, _due(project, touched)
@@ -49,7 +49,7 @@ def select_rules(project: Project, touched: Collection[str], window: int) -> Sel
     never = [rule for rule in project.setup.rules if rule.loads == "never" and rule.target not in taken]
     if listed := [*crowded_out, *never]:
         texts[_LISTING] = _listing(listed)
-    return Selection(texts, crowded_out)
+    return SelectedRules(texts, crowded_out)
 
 
 def _due(project: Project, touched: Collection[str]) -> list[RuleFile]:

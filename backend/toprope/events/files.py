@@ -5,7 +5,7 @@ import re
 from typing import Literal
 from urllib.parse import unquote_to_bytes
 
-from toprope.events.history import GitChange, GitMark, HistoryChanged
+from toprope.events.git_history import GitChange, GitMark, HistoryChanged
 from toprope.events.record import Record, storable
 
 # What was at a path: "MODE BLOB" for a file or a link and "MODE" for a folder, with `st_mode` in octal and a git

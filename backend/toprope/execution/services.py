@@ -37,7 +37,7 @@ class Services:
             folder=project.state_folder("checkpoints"),
             tree=project.tree,
             budgets=project.config.settings.checkpoints,
-            history=[event for event in session.history() if isinstance(event, CheckpointEvent)],
+            logged=[event for event in session.read_events() if isinstance(event, CheckpointEvent)],
             record=session.record,
             notify=session.warn_once,
             hides=lambda path: bool(project.paths.for_commands.hides(path)),

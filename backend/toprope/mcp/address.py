@@ -30,8 +30,8 @@ class Address(Record):
         return "\n".join(lines) + "\n"
 
 
-def address_of(definition: McpServer) -> Address:
-    words, secrets = _words(definition), secrets_of(definition)
+def server_address(definition: McpServer) -> Address:
+    words, secrets = _words(definition), server_secrets(definition)
     shown = [
         MASK if _follows_secret_flag(words, index) else mask(_IN_WORD.sub(_masked, word), secrets)
         for index, word in enumerate(words)
@@ -43,7 +43,7 @@ def address_of(definition: McpServer) -> Address:
     )
 
 
-def secrets_of(definition: McpServer) -> tuple[str, ...]:
+def server_secrets(definition: McpServer) -> tuple[str, ...]:
     """Longest first, so that a secret which holds another is masked whole."""
     words = _words(definition)
     found = {word for index, word in enumerate(words) if _follows_secret_flag(words, index)}

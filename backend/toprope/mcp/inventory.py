@@ -9,7 +9,7 @@ from typing import Literal
 from toprope.config.folders import Folders
 from toprope.config.masks import mask
 from toprope.config.settings import McpServer
-from toprope.mcp.address import address_of, secrets_of
+from toprope.mcp.address import server_address, server_secrets
 from toprope.mcp.launchers import floating
 from toprope.mcp.pins import FORMAT, Pin, PinFile, UnreadablePinError
 
@@ -49,7 +49,7 @@ def inventory(
 
 
 def _entry(folders: Folders, name: str, definition: McpServer, project: Path | None) -> ServerEntry:
-    secrets = secrets_of(definition)
+    secrets = server_secrets(definition)
     faults = [
         ServerFault("unpinned", f"{mask(package, secrets)} has no exact version", f"Write it as {example}.")
         for package, example in floating([definition.command or "", *definition.args])
@@ -65,7 +65,7 @@ def _entry(folders: Folders, name: str, definition: McpServer, project: Path | N
     dates: list[datetime] = [*filter(None, [pin.approved_at]), *(tool.approved_at for tool in pin.tools.values())]
     return ServerEntry(
         name=name,
-        address=address_of(definition).text,
+        address=server_address(definition).text,
         version=pin.version,
         owner=definition.owner,
         from_project=project is not None,
@@ -82,7 +82,7 @@ def _unapproved(pin: Pin, definition: McpServer) -> Iterator[ServerFault]:
     if not pin.address:
         fix = "Approve a call of one of its tools, or remove it from the config."
         yield ServerFault("unpinned", "it was never approved", fix)
-    elif pin.address != address_of(definition):
+    elif pin.address != server_address(definition):
         yield ServerFault(
             "unpinned", f"its definition has changed since it was approved as `{pin.address.text}`", again
         )

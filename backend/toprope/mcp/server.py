@@ -13,7 +13,7 @@ from toprope.errors import TopropeError
 from toprope.events.conversation import TextDiff
 from toprope.events.messages import ToolSpec
 from toprope.events.record import storable
-from toprope.mcp.address import address_of, secrets_of
+from toprope.mcp.address import server_address, server_secrets
 from toprope.mcp.connection import McpConnection
 from toprope.mcp.context import Origin, ServerContext
 from toprope.mcp.launchers import takes_code_from_folder
@@ -33,7 +33,7 @@ class Server:
     def __init__(self, name: str, definition: McpServer, origin: Origin, context: ServerContext) -> None:
         self.name, self.definition, self.origin, self._context = name, definition, origin, context
         self.offers: list[Offer] = []
-        self._address, self._secrets = address_of(definition), secrets_of(definition)
+        self._address, self._secrets = server_address(definition), server_secrets(definition)
         self._pins = PinFile(context.folders, name, context.workspace if origin == "project" else None)
         self._connection: McpConnection | None = None
         self._reviewed: VettedTools | None = None

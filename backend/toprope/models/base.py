@@ -43,7 +43,7 @@ class Reply:
     def calls(self) -> list[ToolCall]:
         return [block for block in self.blocks if isinstance(block, ToolCall)]
 
-    def describe_refusal(self, of: str = "go on") -> str:
+    def why_refused(self, of: str = "go on") -> str:
         why = f" ({code(self.explanation[:500])})" if self.explanation else ""
         return f"The model declined to {of}{why}."
 

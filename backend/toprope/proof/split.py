@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import chain
 from typing import Literal
 
-from toprope.checkpoints.review.history import FileHistory
+from toprope.checkpoints.review.file_history import FileHistory
 from toprope.checkpoints.review.present import Present
 from toprope.checkpoints.review.weave import Scope
 from toprope.checkpoints.store.content import FileState, NoCopyError, store

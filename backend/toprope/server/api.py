@@ -104,7 +104,7 @@ class Api:
         response = await self._reopen(request, will_replay=True)
         runner = self._host.runner(request.session_id)
         editor = _remote(runner)
-        for update in editor.transcript.replay(runner.session.history(), is_in_turn=runner.is_in_turn):
+        for update in editor.transcript.replay(runner.session.read_events(), is_in_turn=runner.is_in_turn):
             editor.send(update)
         return response
 

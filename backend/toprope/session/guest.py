@@ -21,7 +21,7 @@ class _Owed(NamedTuple):
     typed: Sequence[Content] = ()  # the user's own words, if they began a turn
 
 
-def refusal_under(guest: str, wish: str) -> TopropeError:
+def impossible_under(guest: str, wish: str) -> TopropeError:
     """For a wish that needs the conversation in our own hands."""
     return TopropeError(
         f"{wish} is not possible in a hosted session, since {guest} keeps the conversation itself. "
@@ -55,7 +55,7 @@ class GuestFacts:
 
     def refuse(self, wish: str) -> None:
         if self.name:
-            raise refusal_under(self.name, wish)
+            raise impossible_under(self.name, wish)
 
     def apply(self, event: Event) -> None:
         match event:

@@ -28,11 +28,11 @@ def after_rewinds(events: Iterable[Event]) -> list[Event]:
     return kept
 
 
-def is_refusal(event: Event) -> bool:
+def is_refused_reply(event: Event) -> bool:
     return isinstance(event, Replied) and event.stop == "refused" and event.is_step and not event.agent
 
 
-def after_refusals(events: Iterable[Event]) -> list[Event]:
+def without_refused_turns(events: Iterable[Event]) -> list[Event]:
     """What a model may be sent. A turn that it has refused would have it refuse every later one too."""
     kept: list[Event] = []
     start = 0
@@ -40,7 +40,7 @@ def after_refusals(events: Iterable[Event]) -> list[Event]:
         if isinstance(event, Prompt) and not (event.agent or event.local or event.steering):
             start = len(kept)
         kept.append(event)
-        if is_refusal(event):
+        if is_refused_reply(event):
             kept = _cut_at(kept, start)
     return kept
 

@@ -12,7 +12,7 @@ from toprope.events.session import Mark, Notice, RewindUndone, Rewound
 from toprope.session.conversation import Conversation
 from toprope.session.facts import Facts
 from toprope.session.log import Entry, read_entries
-from toprope.session.rewinds import after_refusals, after_rewinds, is_refusal
+from toprope.session.rewinds import after_rewinds, is_refused_reply, without_refused_turns
 from toprope.session.store import OpenLog
 
 
@@ -43,8 +43,8 @@ class Session:
             self._converse(event)
             if isinstance(event, Result):
                 self.output_so_far.pop(event.call_id, None)
-            elif isinstance(event, Rewound | RewindUndone) or is_refusal(event):
-                self._derive_conversations(self.history()[: self.length])
+            elif isinstance(event, Rewound | RewindUndone) or is_refused_reply(event):
+                self._derive_conversations(self.read_events()[: self.length])
             if shown:
                 self._show(event)
 
@@ -93,7 +93,7 @@ class Session:
             self.conversations[agent] = Conversation()
         return self.conversations[agent]
 
-    def history(self) -> list[Event]:
+    def read_events(self) -> list[Event]:
         """Every event, from the disk."""
         return [entry.event for entry in self.entries_after(0)]
 
@@ -106,7 +106,7 @@ class Session:
 
     def _derive_conversations(self, events: list[Event]) -> None:
         self.conversations: dict[str, Conversation] = {}
-        for event in after_refusals(after_rewinds(events)):
+        for event in without_refused_turns(after_rewinds(events)):
             self._converse(event)
 
     def _converse(self, event: Event) -> None:

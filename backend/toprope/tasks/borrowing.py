@@ -6,7 +6,7 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from toprope.checkpoints.history.formats import packed_refs
+from toprope.checkpoints.git_history.formats import packed_refs
 from toprope.system.clearing import remove_tree
 from toprope.system.paths import children
 from toprope.tasks.repository import Repository

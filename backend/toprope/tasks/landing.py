@@ -89,7 +89,7 @@ class Landing:
     def __init__(self, task: OpenTask, status: TaskStatus, force: bool) -> None:
         self._task, self._status, self._force = task, status, force
         self._checkout, self._repository, self._session = task.checkout, task.checkout.repository, task.runner.session
-        self._receipt = last_receipt(self._session.history())
+        self._receipt = last_receipt(self._session.read_events())
         self._onto = self._branch = self._merged = ""
         self._paths: list[str] = []  # that the landing changes
 

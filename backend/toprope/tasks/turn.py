@@ -94,7 +94,7 @@ class TaskTurn:
             from toprope.turns.answer import AnswerSchema
 
             schema = AnswerSchema(facts.options.answer_schema, "of the task")
-        is_planned = facts.goal and any(isinstance(event, GoalSet) for event in self._task.runner.session.history())
+        is_planned = facts.goal and any(isinstance(event, GoalSet) for event in self._task.runner.session.read_events())
         goal = "" if is_planned else facts.goal
         return Demands(facts.options.require, goal, is_unattended=True, answer_schema=schema, patience=PATIENCE)
 

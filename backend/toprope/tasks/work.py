@@ -25,7 +25,7 @@ async def gather_work(task: OpenTask) -> Work:
     project, root, prepared = task.runner.project, task.folder.root, task.facts.prepared or TaskPrepared()
     project.reload()
     await project.sync()
-    recorded, written = _paths_in_log(task, task.runner.session.history())
+    recorded, written = _paths_in_log(task, task.runner.session.read_events())
     copied, set_up = (_as_paths(names) for names in (prepared.copied, prepared.set_up))
     indexed = {task.from_top(name) for name in project.tree.entries}
 

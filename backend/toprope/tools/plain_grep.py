@@ -1,6 +1,6 @@
 """A program that searches where there is neither ripgrep nor a git that can, and answers in ripgrep's format.
 
-It is a process of its own so that a pattern which never ends can be stopped. Its one argument is a `Request` as JSON.
+It is a process of its own so that a pattern which never ends can be stopped. Its argument is a `GrepRequest` as JSON.
 """
 
 import json
@@ -18,14 +18,14 @@ from pathspec import GitIgnoreSpec
 _SNIFFED = 8000  # bytes in which a NUL marks a binary file
 
 
-class Request(TypedDict):
+class GrepRequest(TypedDict):
     wanted: Literal["files", "files_with_bytes", "lines"]
     pattern: str
     starts: list[str]  # relative to the working folder
     ignored_too: bool
 
 
-def main(request: Request) -> None:
+def main(request: GrepRequest) -> None:
     files = (file for start in request["starts"] for file in _files(Path(start), request["ignored_too"]))
     in_lines = re.compile(request["pattern"])
     in_bytes = re.compile(request["pattern"].encode()) if request["wanted"] == "files_with_bytes" else None

@@ -39,12 +39,12 @@ _NAMES_ELSEWHERE = {"clear": "new", "quit": "exit"}  # in other agents
 
 
 def menu(project: Project, agent: str) -> list[MenuItem]:
-    built_in = (item for item in BUILT_IN if not is_withheld(item.name, agent))
+    built_in = (item for item in BUILT_IN if not is_unavailable(item.name, agent))
     skills = skill_commands(project).items()
     return [*built_in, *(MenuItem(name, skill.description, skill.hint or "details") for name, skill in skills)]
 
 
-def is_withheld(name: str, agent: str) -> bool:
+def is_unavailable(name: str, agent: str) -> bool:
     return agent != OWN_AGENT and any(item.name == name and item.needs_conversation for item in BUILT_IN)
 
 

@@ -18,13 +18,13 @@ from toprope.policy.policy import Policy
 from toprope.proof.prover import Prover
 from toprope.proof.receipt import MOST_FILES, make_receipt
 from toprope.session.conversation import tagged
-from toprope.session.guest import refusal_under
+from toprope.session.guest import impossible_under
 from toprope.text import fenced
 from toprope.turns import reports
 from toprope.turns.cards import MAX_DIFF, card, quoted_diff
 from toprope.turns.goal import describe_goal
 from toprope.turns.invocation import invoke
-from toprope.turns.menu import describe_unknown, is_withheld, likely_meant, menu, skill_named
+from toprope.turns.menu import describe_unknown, is_unavailable, likely_meant, menu, skill_named
 from toprope.turns.message import UserMessage
 from toprope.turns.take_back import TakeBack
 
@@ -50,8 +50,8 @@ async def dispatch(context: SlashContext, message: UserMessage) -> UserMessage |
         return replace(message, demands=replace(message.demands, goal=argument))
     if name in _LOCAL:
         session.record(message.as_prompt(session, local=True))
-        if is_withheld(name, agent):
-            raise refusal_under(agent, f"/{name}")
+        if is_unavailable(name, agent):
+            raise impossible_under(agent, f"/{name}")
         if answer := await _LOCAL[name](context, argument):
             session.say(answer)
         return None

@@ -42,7 +42,7 @@ class TakeBack:
         return self._tell("reverted some of your changes", report)
 
     async def rewind(self, turn: int, *, files: bool, conversation: bool) -> Report:
-        require_turn(self._session.history(), turn)
+        require_turn(self._session.read_events(), turn)
         if conversation:
             self._session.facts.guest.refuse("Rewinding the conversation")
         report = Report("The files were left as they are.")
@@ -59,7 +59,7 @@ class TakeBack:
         if not (rewinds := self._session.facts.rewinds):
             return
         turn = min(rewind.turn for rewind in rewinds)
-        later = dropwhile(lambda e: not (isinstance(e, Prompt) and e.turn == turn), self._session.history())
+        later = dropwhile(lambda e: not (isinstance(e, Prompt) and e.turn == turn), self._session.read_events())
         then: dict[str, Version] = {}
         for event in later:
             if isinstance(event, FilesChanged | TakenBack | Redone):

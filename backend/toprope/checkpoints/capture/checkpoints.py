@@ -12,8 +12,8 @@ from toprope.checkpoints.capture.claims import Claims
 from toprope.checkpoints.capture.edits import is_small, store_edit
 from toprope.checkpoints.capture.recovery import Pulse, unlogged_changes
 from toprope.checkpoints.capture.snapshot import Snapshot, Update
-from toprope.checkpoints.history.keeper import HistoryKeeper
-from toprope.checkpoints.history.mirror import HistoryStore
+from toprope.checkpoints.git_history.keeper import GitHistoryKeeper
+from toprope.checkpoints.git_history.mirror import GitHistoryStore
 from toprope.checkpoints.ledger import Ledger
 from toprope.checkpoints.store.content import FileState, NoCopyError, store
 from toprope.checkpoints.store.retention import MB, Retention
@@ -33,7 +33,7 @@ from toprope.events.files import (
     WatchStarted,
     blob_of,
 )
-from toprope.events.history import GitChange, HistoryChanged
+from toprope.events.git_history import GitChange, HistoryChanged
 from toprope.policy.paths import within
 from toprope.system.uncancelled import to_the_end
 from toprope.workspace.head import head
@@ -59,7 +59,7 @@ class Checkpoints:
         folder: Path,
         tree: Tree,
         budgets: CheckpointBudgets,
-        history: Sequence[CheckpointEvent],
+        logged: Sequence[CheckpointEvent],
         record: Callable[[CheckpointEvent], None],
         notify: Callable[[str], None],
         hides: Callable[[Path], bool],
@@ -67,13 +67,13 @@ class Checkpoints:
         own: Sequence[Path] = (),
     ) -> None:
         self.hides = hides
-        self.ledger = Ledger(history)
+        self.ledger = Ledger(logged)
         self.disk = WorkingFiles(tree.root, int(budgets.max_file_mb * MB), secrets)
         self.shadow = Shadow(folder, tree.root)
         self.retention = Retention(self.shadow, budgets)
         self.claims = Claims(self.shadow.folder)
-        self.git = HistoryKeeper(
-            HistoryStore(tree.root, self.shadow, self.retention, secrets), budgets.max_age_days, notify
+        self.git = GitHistoryKeeper(
+            GitHistoryStore(tree.root, self.shadow, self.retention, secrets), budgets.max_age_days, notify
         )
         self.lock = asyncio.Lock()  # over the snapshot, and over taking changes back
         self._tree, self._record, self._notify = tree, record, notify

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from toprope.checkpoints.review.history import FileHistory
+from toprope.checkpoints.review.file_history import FileHistory
 from toprope.checkpoints.review.lines import LineEdit, apply, compare, joined, split
 from toprope.checkpoints.review.weave import Scope, Stretch
 from toprope.checkpoints.store.content import FileState, NoCopyError

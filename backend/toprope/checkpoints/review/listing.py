@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cache
 
 from toprope.checkpoints.ledger import FileEvent
-from toprope.checkpoints.review.history import FileHistory
+from toprope.checkpoints.review.file_history import FileHistory
 from toprope.checkpoints.review.hunks import ChangedFile, Comparison, compare_history
 from toprope.checkpoints.review.patch import patch
 from toprope.checkpoints.review.present import Present

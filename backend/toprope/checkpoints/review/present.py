@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from toprope.checkpoints.capture.checkpoints import Checkpoints
-from toprope.checkpoints.review.history import FileHistory
+from toprope.checkpoints.review.file_history import FileHistory
 from toprope.checkpoints.review.weave import Scope
 from toprope.checkpoints.store.content import FileState, NoCopyError, store
 from toprope.checkpoints.store.shadow import blob_id

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from toprope.checkpoints.history.returning import GitReturn
-from toprope.checkpoints.history.summary import summary
+from toprope.checkpoints.git_history.returning import GitReturn
+from toprope.checkpoints.git_history.summary import summary
 from toprope.checkpoints.review.restoring import Restored
 from toprope.checkpoints.wording import by_reason, names
-from toprope.events.history import GitChange
+from toprope.events.git_history import GitChange
 from toprope.events.record import storable
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from toprope.checkpoints.capture.checkpoints import Checkpoints
-from toprope.checkpoints.history.returning import GitReturn, has_effect, take_back
+from toprope.checkpoints.git_history.returning import GitReturn, has_effect, take_back
 from toprope.checkpoints.review.dependents import parents_of
 from toprope.checkpoints.review.hunks import ChangedFile
 from toprope.checkpoints.review.listing import awaits_review, changed_files, not_taken_back, unified_diff

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from toprope.checkpoints.capture.checkpoints import Checkpoints
 from toprope.checkpoints.review.dependents import last_copies
-from toprope.checkpoints.review.history import FileHistory
+from toprope.checkpoints.review.file_history import FileHistory
 from toprope.checkpoints.review.merging import Collision, merge
 from toprope.checkpoints.review.present import Present
 from toprope.checkpoints.review.renames import find_moves, find_renames

@@ -59,7 +59,7 @@ class ForwardedModel:
             )
             try:
                 if not response.is_success:
-                    raise await self._refusal(response)
+                    raise await self._failure(response)
                 with self._endpoint.reading(draft):
                     answer, reply = await self._read(response, draft), draft.finish()
             finally:
@@ -101,7 +101,7 @@ class ForwardedModel:
         if call_id is not None:
             self.call_ids.append(call_id)
 
-    async def _refusal(self, response: httpx2.Response) -> Exception:
+    async def _failure(self, response: httpx2.Response) -> Exception:
         await response.aread()
         text = self._redact(response.text)  # a server may quote the key
         try:

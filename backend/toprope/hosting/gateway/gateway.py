@@ -189,7 +189,7 @@ class Gateway:
         if not speaker:
             self.has_stepped, self.failure, self._was_cut = True, None, reply.stop in ("cut", "overflow")
             if reply.stop == "refused":
-                raise _Halted(Halt("refusal", "error", f"{reply.describe_refusal()} Reword the request."))
+                raise _Halted(Halt("refusal", "error", f"{reply.why_refused()} Reword the request."))
         if len(reply.calls) != len(set(model.call_ids)):
             raise Restart(
                 "A reply was cut short in the middle of its calls.",

@@ -46,7 +46,7 @@ async def attach(setup: ProviderSetup, http: httpx2.AsyncClient, server: Endpoin
     return api.connection(props.default_generation_settings.n_ctx or WINDOW, prices.FREE, caveat)
 
 
-def find_program(setup: ProviderSetup) -> str:
+def find_server(setup: ProviderSetup) -> str:
     program = shutil.which("llama-server", path=setup.choice.environ.get("PATH", ""))
     if not program or not Path(program).is_absolute():  # a relative PATH entry would mean the workspace
         raise SetupError(

@@ -10,7 +10,7 @@ async def connect(setup: ProviderSetup) -> ModelConnection:
     where = setup.choice.model
     if not where and (running := await _running_llama_cpp(setup) or await _running_ollama(setup)):
         return running
-    program = llama_cpp.find_program(setup)  # before a download of many gigabytes
+    program = llama_cpp.find_server(setup)  # before a download of many gigabytes
     return await llama_cpp.start(setup, program, await weights.find(setup, where or weights.DEFAULT))
 
 

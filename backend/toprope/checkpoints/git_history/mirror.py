@@ -9,23 +9,23 @@ from itertools import takewhile
 from pathlib import Path
 from threading import Event
 
-from toprope.checkpoints.history.changed_files import GitFolderWatch
-from toprope.checkpoints.history.entries import OBJECT, REF, EntryKind, GitPath, blob_in, kind_of, meaning
-from toprope.checkpoints.history.formats import index_digest, packed_refs
-from toprope.checkpoints.history.vault import Vault
+from toprope.checkpoints.git_history.changed_files import GitFolderWatch
+from toprope.checkpoints.git_history.entries import OBJECT, REF, EntryKind, GitPath, blob_in, kind_of, meaning
+from toprope.checkpoints.git_history.formats import index_digest, packed_refs
+from toprope.checkpoints.git_history.vault import Vault
 from toprope.checkpoints.store.content import FileState, NoCopyError, store
 from toprope.checkpoints.store.manifest import load_manifest, save_manifest
 from toprope.checkpoints.store.retention import Retention
 from toprope.checkpoints.store.shadow import Shadow
 from toprope.checkpoints.store.working_files import WorkingFiles
 from toprope.events.files import NO_COPY, name_of, path_named
-from toprope.events.history import GitChange, GitDelta, GitMark
+from toprope.events.git_history import GitChange, GitDelta, GitMark
 
 _LONGEST_REF = 1024
 
 
 @dataclass(frozen=True)
-class HistoryStore:
+class GitHistoryStore:
     workspace: Path
     shadow: Shadow
     retention: Retention
@@ -43,7 +43,7 @@ class HistoryStore:
 class GitMirror:
     """For one thread at a time. `pointers` are files outside the folder that lead to it, as a linked worktree's."""
 
-    def __init__(self, folder: Path, copies: HistoryStore, pointers: Iterable[str] = ()) -> None:
+    def __init__(self, folder: Path, copies: GitHistoryStore, pointers: Iterable[str] = ()) -> None:
         self.folder, self._copies, self._pointers = folder, copies, tuple(pointers)
         self._name = name_of(Path(os.path.relpath(folder, copies.workspace)).as_posix())
         vault = copies.shadow.folder.with_name("history") / hashlib.sha256(self._name.encode()).hexdigest()[:12]

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from toprope.checkpoints.history.formats import is_sound_object
+from toprope.checkpoints.git_history.formats import is_sound_object
 from toprope.errors import TopropeError
 from toprope.system import disk, sharing
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from toprope.checkpoints.history.entries import (
+from toprope.checkpoints.git_history.entries import (
     REF,
     EntryKind,
     GitPath,
@@ -15,7 +15,7 @@ from toprope.checkpoints.history.entries import (
     meaning,
 )
 from toprope.events.files import NO_COPY, path_named
-from toprope.events.history import GitChange
+from toprope.events.git_history import GitChange
 
 
 class NetChange(NamedTuple):

@@ -4,7 +4,7 @@ import os
 from collections import defaultdict
 from pathlib import Path
 
-from toprope.checkpoints.history.entries import EntryKind, kind_of
+from toprope.checkpoints.git_history.entries import EntryKind, kind_of
 from toprope.system.inotify import FolderEvent, Watches
 from toprope.system.paths import Stamp, identity, is_folder, stamp
 from toprope.workspace.fingerprint import fingerprint, settled

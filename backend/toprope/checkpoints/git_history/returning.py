@@ -5,13 +5,13 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from toprope.checkpoints.history.entries import OBJECT, REF, GitPath
-from toprope.checkpoints.history.mirror import GitMirror, HistoryStore
-from toprope.checkpoints.history.planning import GitPlan, keep_out_planted, net_changes, plan_return
-from toprope.checkpoints.history.writing import carry_out
+from toprope.checkpoints.git_history.entries import OBJECT, REF, GitPath
+from toprope.checkpoints.git_history.mirror import GitHistoryStore, GitMirror
+from toprope.checkpoints.git_history.planning import GitPlan, keep_out_planted, net_changes, plan_return
+from toprope.checkpoints.git_history.writing import carry_out
 from toprope.errors import TopropeError
 from toprope.events.files import path_named
-from toprope.events.history import GitChange
+from toprope.events.git_history import GitChange
 from toprope.system import disk
 from toprope.system.paths import children
 
@@ -38,7 +38,7 @@ def has_effect(changes: Sequence[GitChange]) -> bool:
 
 
 def take_back(
-    copies: HistoryStore,
+    copies: GitHistoryStore,
     changes: Sequence[GitChange],
     only: Collection[str] | None = None,
     earlier: Sequence[GitChange] = (),
@@ -55,7 +55,7 @@ def take_back(
 
 
 def _take_back(
-    copies: HistoryStore,
+    copies: GitHistoryStore,
     changes: Sequence[GitChange],
     only: Collection[str] | None,
     earlier: Sequence[GitChange],

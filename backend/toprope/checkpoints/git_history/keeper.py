@@ -4,18 +4,18 @@ import asyncio
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from toprope.checkpoints.history.entries import GitPath, blob_in, branch_of, heads
-from toprope.checkpoints.history.mirror import GitMirror, HistoryStore, difference
+from toprope.checkpoints.git_history.entries import GitPath, blob_in, branch_of, heads
+from toprope.checkpoints.git_history.mirror import GitHistoryStore, GitMirror, difference
 from toprope.checkpoints.store.manifest import load_manifest
 from toprope.events.files import SHUT, FileDelta, path_named
-from toprope.events.history import GitChange, GitDelta, GitMark
+from toprope.events.git_history import GitChange, GitDelta, GitMark
 from toprope.workspace.checkout import Checkout, find_checkout
 
 
-class HistoryKeeper:
+class GitHistoryKeeper:
     """Its methods must not run side by side."""
 
-    def __init__(self, copies: HistoryStore, max_age_days: float, notify: Callable[[str], None]) -> None:
+    def __init__(self, copies: GitHistoryStore, max_age_days: float, notify: Callable[[str], None]) -> None:
         self.copies, self._max_age, self._notify = copies, max_age_days * 86400, notify
         self._mirror: GitMirror | None = None
         self._checkout: Checkout | None = None  # at the last look

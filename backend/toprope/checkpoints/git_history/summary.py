@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from toprope.checkpoints.history.entries import EntryKind, GitPath, kind_of
-from toprope.checkpoints.history.planning import net_changes
+from toprope.checkpoints.git_history.entries import EntryKind, GitPath, kind_of
+from toprope.checkpoints.git_history.planning import net_changes
 from toprope.checkpoints.wording import names
-from toprope.events.history import GitChange
+from toprope.events.git_history import GitChange
 
 
 def summary(changes: Sequence[GitChange]) -> str:

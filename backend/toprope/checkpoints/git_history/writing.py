@@ -6,10 +6,10 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 
-from toprope.checkpoints.history.entries import OBJECT, REF, EntryKind, GitPath, heads, kind_of, version_of
-from toprope.checkpoints.history.formats import without_refs
-from toprope.checkpoints.history.mirror import GitMirror
-from toprope.checkpoints.history.planning import GitPlan
+from toprope.checkpoints.git_history.entries import OBJECT, REF, EntryKind, GitPath, heads, kind_of, version_of
+from toprope.checkpoints.git_history.formats import without_refs
+from toprope.checkpoints.git_history.mirror import GitMirror
+from toprope.checkpoints.git_history.planning import GitPlan
 from toprope.checkpoints.store.content import FileState, load
 from toprope.checkpoints.store.shadow import Shadow
 from toprope.errors import TopropeError
