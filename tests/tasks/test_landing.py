@@ -36,6 +36,17 @@ def test_a_conflict_is_mended_by_the_task_whose_diff_then_counts_from_the_branch
     assert world.cli("sessions", "delete", task).returncode == 0 and not checkout(world, task).parent.exists()
 
 
+def test_markers_that_are_left_are_no_failed_check_but_a_check_may_fail_after_them(world):
+    project(world)
+    task = finished(world, fix(), shell("echo task > name"))
+    commit(world, "name", "user\n")
+    go_on(world, "tell", task, land(world, task)["remedy"])
+    assert land(world, task)["outcome"] == "conflict" and tasks(world)[task]["verdict"] == "passed"
+    go_on(world, "tell", task, "Again.", script=[shell("echo both > name")])
+    (checkout(world, task) / "tests/test_by_hand.sh").write_text("false\n")
+    assert land(world, task, "--force")["outcome"] == "checks_failed" and tasks(world)[task]["verdict"] == "failing"
+
+
 def test_checks_that_fail_on_the_merge_stop_it_even_by_force_until_the_cause_is_gone(world):
     project(world)
     task = finished(world, fix())

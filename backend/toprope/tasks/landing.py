@@ -99,7 +99,8 @@ class Landing:
         await finish_merge(self._task)
         work = await gather_work(self._task)
         if refusal := await asyncio.to_thread(self._plan, work) or await self._try_merge(work):
-            if refusal.remedy:
+            has_markers_left = refusal.outcome == "conflict" and self._onto == self._task.facts.base
+            if refusal.remedy and not has_markers_left:  # those come from a merge that it has had
                 self._session.record(LandingRefused(onto=self._onto, branch=name_of(self._branch)))
             return refusal
         return await to_the_end(self._publish(work))

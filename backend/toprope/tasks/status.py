@@ -49,7 +49,6 @@ class TaskFacts:
         self.commit: str | None = None  # that it landed as
         self.is_landing_logged = False
         self.failed_at_landing = False  # the checks did, on the files that it has now
-        self._may_hold_markers = False  # its last merge had conflicts
         for event in events:
             self.apply(event)
 
@@ -73,11 +72,10 @@ class TaskFacts:
                 self.answers[event.number] = event.allowed
             case LandingRefused():
                 self.owed_merge = event
-                self.failed_at_landing |= event.onto == self.base and not self._may_hold_markers  # so no conflict
+                self.failed_at_landing |= event.onto == self.base  # the merge was made, so it is no conflict
             case MergeBegun():
                 self.merge, self.base = event, event.onto
                 self.conflicts.update(event.conflicts)
-                self._may_hold_markers = bool(event.conflicts)
             case MergeEnded():
                 self.merge = self.owed_merge = None
             case LandingBegun():
