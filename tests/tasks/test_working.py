@@ -143,3 +143,17 @@ def test_an_editor_starts_a_task_and_another_one_lands_it(world):
     assert editor.request("_toprope/task/drop", task)["dropped"] is False
     assert editor.request("_toprope/task/land", task)["commit"] == world.git("rev-parse", "HEAD").strip()
     assert editor.request("_toprope/task/receipt", task)["verdict"] == "passed"
+
+
+def test_a_task_is_never_pointed_at_the_users_own_files(world):
+    project(world)
+    editor, link = world.editor(session=False), {"type": "resource_link", "name": "calc.sh"}
+    link["uri"] = (world.ws / "calc.sh").as_uri()
+    request = {"cwd": str(world.ws), "prompt": [{"type": "text", "text": "Read"}, link], "goal": True}
+    world.api.play([call("criteria", items=["It is read"])])
+    task = editor.request("_toprope/task/start", request | {"maxSteps": 1})["id"]
+    assert settled(world, task)["title"] == "Read @calc.sh"
+    editor.request("_toprope/task/tell", {"id": task, "prompt": [link | {"_meta": {"chip": "open"}}]})
+    settled(world, task)
+    assert "The user has calc.sh open" in (log := world.cli("log", "--json", task).stdout)
+    assert f"{world.ws}/calc.sh" not in log

@@ -50,7 +50,8 @@ async def list_them(host: Host, request: wire.ListTasksRequest) -> wire.ListTask
 
 async def tell(host: Host, request: wire.TellTaskRequest) -> wire.TaskInfo:
     folder = TaskFolder.find(host.folders, request.id)
-    await asyncio.to_thread(Tasks(host.environ).tell, folder, prompts.from_blocks(request.prompt))
+    origin = host.folders.origin_of((await asyncio.to_thread(status_of, folder)).workspace)
+    await asyncio.to_thread(Tasks(host.environ).tell, folder, prompts.from_blocks(request.prompt, named_from=origin))
     return await _info(folder)
 
 

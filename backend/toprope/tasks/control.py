@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from toprope.config.folders import Folders
@@ -74,11 +75,11 @@ class Tasks:
         uncommitted = ThreadPoolExecutor(1).submit(repository.uncommitted)
         folder = TaskFolder(self._folders, new_session_id())
         workspace = folder.root / project.workspace.relative_to(repository.top)
-        opened = self._store.create(workspace, folder.id)
+        opened, for_task = self._store.create(workspace, folder.id), partial(_for_task, project)
         try:
             opened.log.append(
-                TaskStarted(base=base, options=options, goal=project.redact(message.demands.goal)),
-                Titled(title=message.title(project.redact)),
+                TaskStarted(base=base, options=options, goal=for_task(message.demands.goal)),
+                Titled(title=message.title(for_task)),
                 *(CheckAdded(command=project.redact(command)) for command in dict.fromkeys(checks)),
             )
         finally:
@@ -221,15 +222,16 @@ def _what_is_left_out(repository: Repository, uncommitted: Future[list[str]]) ->
     return warnings
 
 
-def _letter(message: UserMessage, project: Project, workspace: Path) -> Letter:
+def _for_task(project: Project, text: str) -> str:
     """With no key in it, and with the user's files named as those of the task's own checkout."""
+    return project.redact(with_relative_mentions(text, project.workspace))
+
+
+def _letter(message: UserMessage, project: Project, workspace: Path) -> Letter:
     origin = project.workspace
 
     def for_task(blocks: Sequence[Content]) -> tuple[Content, ...]:
-        return tuple(
-            Text(text=project.redact(with_relative_mentions(block.text, origin))) if isinstance(block, Text) else block
-            for block in blocks
-        )
+        return tuple(Text(text=_for_task(project, each.text)) if isinstance(each, Text) else each for each in blocks)
 
     links = (workspace / link.relative_to(origin) if link.is_relative_to(origin) else link for link in message.links)
     names = tuple(project.redact(str(link)) for link in links)
