@@ -177,6 +177,16 @@ def test_a_killed_command_is_taken_back_but_not_what_the_user_did_later(reposito
     assert repository.sh("git log -1 --format=%s topic; git log -1 --format=%s mine") == "topic\ntwo\n"
 
 
+def test_git_comes_back_after_a_kill_even_if_the_files_cannot(repository):
+    session = repository.session()
+    session.run(1, "git branch -D topic")
+    later = repository.session([session.log[0].model_copy(update={"snapshot": "0" * 40})])
+    repository.wait(later.checkpoints.recover())
+    assert "was pruned" in later.notices[0]
+    later.undo(git=True)
+    assert repository.sh("git log -1 --format=%s topic") == "topic\n"
+
+
 def test_what_may_be_another_sessions_commit_stays(repository):
     first, second = repository.session(), repository.session()
 

@@ -287,9 +287,9 @@ class Checkpoints:
 
     async def _recover(self, cut: WatchStarted, last: WatchStarted) -> None:
         call, died = _WatchedCall(cut.turn, cut.call_id, cut.head), self._pulse.time_of_death(last)
-        update, later = await unlogged_changes(last, died, self._new_snapshot(), self._tree, self.claims, self.ledger)
         if last.git and (change := await asyncio.to_thread(self.git.recover, last.git, died)):
             self._report_git(call, change)
+        update, later = await unlogged_changes(last, died, self._new_snapshot(), self._tree, self.claims, self.ledger)
         self._report(call, update)
         if later:
             self._notify(f"Changed since this session was interrupted, so undo will leave them: {names(later)}.")
