@@ -52,6 +52,7 @@ def test_models_and_sessions_are_picked_and_a_failure_ends_nothing(world, termin
         ("/new", " in ~/project"),
         ("/resume nobody", "no session 'nobody'"),
         ("/modl", "Did you mean /model?"),
+        ("/", "/help lists them."),
         ("/clear", "Did you mean /new?"),
         ("Hi.", "scripted failure"),
     ):

@@ -59,7 +59,7 @@ def likely_meant(name: str, offered: Iterable[MenuItem]) -> str | None:
 
 
 def describe_unknown(name: str, meant: str | None) -> str:
-    return f"There is no command /{name}. " + (f"Did you mean /{meant}?" if meant else "Type / to see them.")
+    return f"There is no command /{name}. " + (f"Did you mean /{meant}?" if meant else "/help lists them.")
 
 
 def skill_commands(project: Project) -> dict[str, "Skill"]:
