@@ -84,6 +84,7 @@ test("a desk from the first release opens, with what was being sent back in the 
 test("typed mentions are words that begin with @, outside fences", () => {
   const text = 'See @a.py, (@src/b.ts) and "@c". Mail me@d.org @ home: @a.py?\n```\n@decorator\n```';
   assert.deepEqual(typedMentions(text), ["a.py", "src/b.ts", "c"]);
+  assert.deepEqual(typedMentions('Match @"design/new cart.png".'), ["design/new cart.png"]);
 });
 
 test("a command may have a prefix, and a path is none", () => {

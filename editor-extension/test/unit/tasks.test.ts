@@ -131,3 +131,15 @@ test("a task's steps follow it, its end calls a user who looks away, and a landi
   const farewell = `Landed elsewhere, as ${git(till, "rev-parse", "--short=12", "HEAD")}: Make it 60`;
   await eventually(() => assert.deepEqual(tasks.list.value, { tasks: [], problems: [], farewell }));
 });
+
+test("a task that cannot be read is not said to be removed", async () => {
+  model.play("There is nothing to do.");
+  await tasks.start(saying("Rest"));
+  await eventually(() => assert.equal(only().state, "done"));
+  const [{ id }, { farewell }] = [only(), tasks.list.value];
+  const files = fs.readdirSync(home, { recursive: true, encoding: "utf8" });
+  for (const file of files.filter((name) => name.includes(`${id}/log.sqlite`))) fs.truncateSync(path.join(home, file));
+  await eventually(() => assert.equal(tasks.list.value.problems.length, 1));
+  await sessions.live.request("_toprope/task/list", { cwd: till, all: true });
+  assert.equal(tasks.list.value.farewell, farewell);
+});

@@ -204,7 +204,9 @@ export class Tasks {
     if (isLatest && !isDeepStrictEqual(found, known)) {
       this.listed.value = found;
       const now = new Map(found.tasks?.map((task) => [task.id, task]));
-      for (const task of known.tasks ?? []) this.follow(task, now.get(task.id));
+      // A task that cannot be read is missing too, and is among the problems.
+      const followed = (known.tasks ?? []).filter(({ id }) => now.has(id) || !found.problems.length);
+      for (const task of followed) this.follow(task, now.get(task.id));
     }
     return this.listed.peek();
   }
