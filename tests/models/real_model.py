@@ -83,9 +83,8 @@ def main():
     parser.add_argument("--gguf", type=Path, help=f"use this model in place of {small_model.REPO}")
     cache = platformdirs.user_cache_path("toprope-tests", ensure_exists=True)
     weights = parser.parse_args().gguf
-    template = (
-        [] if weights else ["--chat-template-file", small_model.TEMPLATE]
-    )  # the cached file may hold an older one
+    # The cached model may hold an older template.
+    template = [] if weights else ["--chat-template-file", small_model.TEMPLATE]
     if not shutil.which("llama-server"):
         sys.exit("llama-server is not on PATH. Get it with: conda install -c conda-forge llama.cpp")
     if not weights and not (weights := cache / "small.gguf").exists():

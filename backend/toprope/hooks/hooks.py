@@ -12,7 +12,7 @@ from toprope.events.hooks import HookEvent
 from toprope.events.messages import ToolCall, text_of
 from toprope.hooks.answers import HookAnswer
 from toprope.hooks.calls import CallView, call_of, once_for_each_file, views_of
-from toprope.hooks.runner import HookRunner, Perform, describe_hook
+from toprope.hooks.runner import HookRunner, Perform, hook_name
 from toprope.policy.gate import Action, Verdict
 from toprope.policy.paths import Rule
 from toprope.sandbox.sandbox import Sandbox
@@ -113,11 +113,11 @@ class Hooks:
             return True
         if self._send_backs == MAX_SEND_BACKS:
             why = f"is not content after {MAX_SEND_BACKS} rounds: {unmet[0].objection:.500}"
-            self._session.warn_once(f"{describe_hook(unmet[0].hook)} {why}")
+            self._session.warn_once(f"{hook_name(unmet[0].hook)} {why}")
             return True
         self._send_backs += 1
         self._note_reading()
-        self._session.say(f"{describe_hook(unmet[0].hook)} sends the model back: {unmet[0].objection:.500}", "retry")
+        self._session.say(f"{hook_name(unmet[0].hook)} sends the model back: {unmet[0].objection:.500}", "retry")
         self._session.tell("\n".join(["You are not done. A hook says:", *(each.objection for each in unmet)]))
         return False
 
@@ -149,7 +149,7 @@ class Hooks:
     async def _run(self, hook: Hook, fields: Mapping[str, JsonValue], *, opens_turn: bool = False) -> HookAnswer:
         answer = await self._runner.run(hook, fields, opens_turn=opens_turn)
         if answer.halt:
-            self.halt = Halt("end_turn", "error", f"{describe_hook(hook)} stopped the turn: {answer.halt}")
+            self.halt = Halt("end_turn", "error", f"{hook_name(hook)} stopped the turn: {answer.halt}")
         return answer
 
     async def _submit(self, text: str, *, opens_turn: bool) -> Halt | None:
@@ -157,7 +157,7 @@ class Hooks:
         for hook in self._of("UserPromptSubmit"):
             answer = await self._runner.run(hook, {"prompt": self._session.redact(text)}, opens_turn=opens_turn)
             if reason := answer.objection or answer.halt:
-                return Halt("end_turn", "error", f"{describe_hook(hook)} refused this prompt: {reason}")
+                return Halt("end_turn", "error", f"{hook_name(hook)} refused this prompt: {reason}")
             answers.append(answer)
         self._context += answers
         return None
@@ -167,7 +167,7 @@ class Hooks:
             if hook.matches(source):
                 self._context.append(answer := await self._run(hook, {"source": source}, opens_turn=opens_turn))
                 if answer.objection:
-                    self._session.say(f"{describe_hook(hook)} says: {answer.objection}", "warning")
+                    self._session.say(f"{hook_name(hook)} says: {answer.objection}", "warning")
 
     async def _review(self, view: CallView, hooks: list[Hook], review: CallReview, context: ToolContext) -> CallView:
         for hook in hooks:

@@ -57,9 +57,9 @@ class HookRunner:
             answer = HookAnswer(hook, fault=f"was not run. {error}")
         if answer.fault and hook not in self._faulted:
             self._faulted.add(hook)
-            self._session.say(f"{describe_hook(hook)} {answer.fault.rstrip('.')}. It blocks nothing.", "warning")
+            self._session.say(f"{hook_name(hook)} {answer.fault.rstrip('.')}. It blocks nothing.", "warning")
         if answer.message:
-            self._session.say(f"{describe_hook(hook)} says: {answer.message}")
+            self._session.say(f"{hook_name(hook)} says: {answer.message}")
         return answer
 
     async def _work(self, hook: Hook, fields: Mapping[str, JsonValue], policy: Policy) -> HookRun:
@@ -74,7 +74,7 @@ class HookRunner:
         if hook.event == "Notification" and policy.confines:  # it has no checkpoint, so it may change nothing
             policy = replace(policy, mode="plan")
         began, redact = time.monotonic(), self._session.redact
-        waiting = f"{describe_hook(hook)} is still running. It has {hook.timeout:g} s."
+        waiting = f"{hook_name(hook)} is still running. It has {hook.timeout:g} s."
         reminder = asyncio.get_running_loop().call_later(_SLOW, self._show_status, waiting)
         try:
             run = await run_hook(self._sandbox, policy, hook, event)
@@ -93,5 +93,5 @@ class HookRunner:
         return run
 
 
-def describe_hook(hook: Hook) -> str:
+def hook_name(hook: Hook) -> str:
     return f"The {hook.event} hook {code(hook.command[:120])} of {hook.source}"
