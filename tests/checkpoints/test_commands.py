@@ -78,3 +78,15 @@ def test_after_a_fork_or_a_rewind_the_model_hears_which_files_differ(world):
     editor.session = parent
     ask(editor, "rewind", turn=2), editor.prompt("Go on.")
     assert "not as it left them: `early.txt`." in world.api.steps[-1].text
+
+
+def test_an_edit_that_is_killed_as_it_reaches_the_disk_can_be_undone(world):
+    world.write("a.txt", "old\n" + "line\n" * 500_000)
+    first = world.editor()
+    world.api.play([edit("a.txt", "old", "new"), shell("sleep 40")])
+    first.start_prompt("Go.")
+    assert eventually(lambda: world.read("a.txt").startswith("new"))
+    first.kill()
+    editor = world.editor(session=False)
+    editor.load(first.session)
+    assert "a.txt" in say(editor, "/undo") and world.read("a.txt").startswith("old")

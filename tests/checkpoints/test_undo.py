@@ -6,6 +6,7 @@ import random
 
 import pytest
 
+from toprope.edits.change import FileChange
 from toprope.events.files import FilesChanged
 
 
@@ -252,3 +253,25 @@ def test_a_save_that_the_editor_reports_is_the_users(desk, is_late):
 
     desk.wait(command())
     assert session.undo().restored == ("made",) and desk.read("mine") == "typed\n"
+
+
+@pytest.mark.parametrize("reached", ["nothing", "disk", "log"])
+def test_an_edit_can_be_undone_wherever_a_kill_cuts_it(desk, reached):
+    desk.write("a", desk.lines)
+    new, killed = desk.lines.replace("line 1.", "agent"), desk.session()
+    changes = [
+        FileChange(desk.root / "a", desk.lines.encode(), new.encode()),
+        FileChange(desk.root / "new/b", None, b"made\n"),
+    ]
+    desk.wait(killed.checkpoints.intend(1, "cut", changes))
+    if reached != "nothing":
+        desk.write("a", new), desk.write("new/b", "made\n")
+    if reached == "log":
+        desk.wait(killed.checkpoints.edited(1, "cut", changes))
+        desk.wait(killed.checkpoints.intend(1, "cut", changes))  # as if it had not been cleared
+    desk.swap("a", "line 15.", "user")
+    resumed = desk.session(killed.log)
+    desk.wait(resumed.checkpoints.recover())
+    assert len(resumed.log) == 1
+    assert not resumed.undo().conflicts
+    assert list(desk.files()) == ["a"] and desk.read("a") == desk.lines.replace("line 15.", "user")

@@ -158,12 +158,18 @@ class Executor:
                 async with checkpoints.watching(turn, call_id) if kinds & _WATCHED else nullcontext():
                     yield
             finally:
-                lasting = [change for change in changes if not self.project.paths.is_temporary(change.path)]
-                await checkpoints.edited(turn, call_id, lasting)
+                await checkpoints.edited(turn, call_id, self._lasting(changes))
                 if kinds & _WATCHED:
                     await self.mind_jobs()
                 with suppress(SetupError):  # broken rules end the turn before the next call, with this result kept
                     await self.project.sync(by_agent=Obey not in kinds)
+
+    async def _intend(self, call_id: str, changes: Sequence[FileChange]) -> None:
+        if lasting := self._lasting(changes):
+            await self.services.checkpoints.intend(self.session.facts.turn, call_id, lasting)
+
+    def _lasting(self, changes: Sequence[FileChange]) -> list[FileChange]:
+        return [change for change in changes if not self.project.paths.is_temporary(change.path)]
 
     def _context(self, call_id: str, caller: Caller) -> ToolContext:
         return ToolContext(
@@ -179,6 +185,7 @@ class Executor:
             masks=self.project.masks,
             was_shown=self.session.conversation(caller.id).was_given,
             criteria=self.session.facts.account.criteria,
+            intend=partial(self._intend, call_id),
         )
 
     def _show_status(self, text: str) -> None:

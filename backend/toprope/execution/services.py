@@ -43,6 +43,7 @@ class Services:
             hides=lambda path: bool(project.paths.for_commands.hides(path)),
             secrets=lambda: known_keys(environ),
             own=project.paths.own,
+            session=session.id,
         )
         project.imports.held = partial(held_import, session, project, self.checkpoints)
         self.language_servers = LanguageServers(

@@ -40,6 +40,10 @@ class Outcome:
     untrusted: str | None = None  # where the text came from, if from outside the workspace: a host or a server
 
 
+async def _unrecorded(changes: Sequence[FileChange]) -> None:
+    """For a call that has no checkpoint."""
+
+
 @dataclass(frozen=True)
 class ToolContext:
     """What one call may use."""
@@ -56,6 +60,7 @@ class ToolContext:
     masks: Callable[[], Masks] = Masks
     was_shown: Callable[[str], bool] = lambda text: False  # whether the model has been given that text
     criteria: Sequence[Criterion] = ()  # of the session's goal
+    intend: Callable[[Sequence[FileChange]], Awaitable[None]] = _unrecorded  # before writing, in case of a kill
     changes: list[FileChange] = field(default_factory=list)  # a call adds what it writes, at once, for the checkpoint
     _resolved: dict[str, Path] = field(default_factory=dict)
 

@@ -83,20 +83,20 @@ class ProjectTool(Tool):
             raise TopropeError(f"{context.name(target)} exists. Give the whole new path, or delete that first.")
         if within(target, source) is not None:
             raise TopropeError(f"{context.name(source)} cannot be moved into itself.")
+        arrived = [FileChange(target / old.path.relative_to(source), None, old.before, old.mode) for old in found]
+        await context.intend([*found, *arrived])
         # A rename is atomic, and keeps modes and links, which writing the bytes anew would not.
         with disk.enter(source.parent) as old, disk.enter(target.parent, create=True) as new:
             names = (source, target) if old.fd is None else (source.name, target.name)
             os.rename(*names, src_dir_fd=old.fd, dst_dir_fd=new.fd)
-        context.changes.extend(found)
-        context.changes.extend(
-            FileChange(target / old.path.relative_to(source), None, old.before, old.mode) for old in found
-        )
+        context.changes.extend([*found, *arrived])
         return Outcome(f"Moved {context.name(source)} to {context.name(target)}.")
 
     async def _delete(self, context: ToolContext) -> Outcome:
         source = _entry(context, self.path)
         found = await self._gather(context, source)
         files = [change for change in found if stat.S_ISREG(change.mode or 0)]
+        await context.intend(found)
         await context.files.commit(files)
         context.changes.extend(files)
         for change in reversed([change for change in found if not stat.S_ISREG(change.mode or 0)]):

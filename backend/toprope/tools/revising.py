@@ -4,6 +4,7 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from toprope.edits.change import FileChange
 from toprope.edits.document import Revision, digest
 from toprope.edits.encoding import shown, with_lf
 from toprope.edits.fit import shared_start
@@ -79,9 +80,9 @@ def _diffs(proposals: Sequence[Proposal]) -> tuple[TextDiff, ...]:
 
 
 async def _save(context: ToolContext, proposals: Sequence[Proposal], warnings: Sequence[str]) -> Outcome:
-    saved = await context.files.save(
-        [proposal.revision for proposal in proposals if _changes(proposal)], context.workspace
-    )
+    revisions = [proposal.revision for proposal in proposals if _changes(proposal)]
+    await context.intend([_on_disk(each) for each in revisions if not each.document.unsaved])
+    saved = await context.files.save(revisions, context.workspace)
     context.changes.extend(saved.changes)
     said, seen = [], {}
     for proposal in proposals:
@@ -98,6 +99,11 @@ async def _save(context: ToolContext, proposals: Sequence[Proposal], warnings: S
         if proposal.known:
             seen[str(document.path)] = digest(text)
     return Outcome(_joined([*said, *warnings], "\n"), diffs=_diffs(proposals), seen=seen)
+
+
+def _on_disk(revision: Revision) -> FileChange:
+    document = revision.document
+    return FileChange(document.path, document.data, document.encoding.encode(revision.text))
 
 
 def _changes(proposal: Proposal) -> bool:

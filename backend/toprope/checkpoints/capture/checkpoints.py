@@ -10,6 +10,7 @@ from typing import NamedTuple
 from toprope.checkpoints.capture.authorship import without_others
 from toprope.checkpoints.capture.claims import Claims
 from toprope.checkpoints.capture.edits import is_small, store_edit
+from toprope.checkpoints.capture.intent import Intent
 from toprope.checkpoints.capture.recovery import Pulse, unlogged_changes
 from toprope.checkpoints.capture.snapshot import Snapshot, Update
 from toprope.checkpoints.git_history.keeper import GitHistoryKeeper
@@ -65,6 +66,7 @@ class Checkpoints:
         hides: Callable[[Path], bool],
         secrets: Callable[[], Sequence[str]] = tuple,
         own: Sequence[Path] = (),
+        session: str = "",
     ) -> None:
         self.hides = hides
         self.ledger = Ledger(logged)
@@ -89,6 +91,7 @@ class Checkpoints:
         self._between: _WatchedCall | None = None
         self._last_ended = 0.0
         self._pulse = Pulse(self.retention)
+        self._intent = Intent(self.shadow, session)
         self._named: set[str] = set()
 
     def record(self, event: CheckpointEvent) -> None:
@@ -99,10 +102,26 @@ class Checkpoints:
         """Begins the first snapshot in the background. Only `watching` waits for it."""
         self._first = self._first or asyncio.create_task(self._begin())
 
+    async def intend(self, turn: int, call_id: str, changes: Sequence[FileChange]) -> None:
+        """Call it before the files are written, and `edited` afterwards, even if they were not."""
+
+        def save() -> None:
+            with suppress(OSError), self.retention.writing():  # `edited` tells of a store that fails
+                files = tuple(delta for delta in self._stored(changes).deltas if not delta.only_folder)
+                self._intent.write(FilesChanged(turn=turn, call_id=call_id, files=files))
+
+        if self._is_quick(changes):
+            save()
+        else:
+            await to_the_end(asyncio.to_thread(save))
+
     async def edited(self, turn: int, call_id: str, changes: Sequence[FileChange]) -> None:
         """Call it once the files are written."""
-        if changes:
-            await to_the_end(self._record_edit(turn, call_id, changes))
+        try:
+            if changes:
+                await to_the_end(self._record_edit(turn, call_id, changes))
+        finally:
+            self._intent.clear()
 
     @asynccontextmanager
     async def watching(self, turn: int, call_id: str) -> AsyncIterator[None]:
@@ -156,6 +175,9 @@ class Checkpoints:
     async def recover(self) -> None:
         """Records what a call had done when its process was killed. Call it once, on opening an old session."""
         async with self.lock:
+            if edit := self._intent.read():
+                changes = await asyncio.to_thread(self._intent.unlogged, edit, self.disk, self.ledger)
+                await self.edited(edit.turn, edit.call_id, changes)
             running = {call.call_id for call in self._running}
             if cut := [watch for watch in self.ledger.open_watches.values() if watch.call_id not in running]:
                 with self._failure_told():
@@ -276,14 +298,20 @@ class Checkpoints:
     async def _record_edit(self, turn: int, call_id: str, changes: Sequence[FileChange]) -> None:
         def save() -> tuple[_WatchedCall, Update]:
             with self.retention.writing():
-                update = store_edit(changes, self.disk, self.shadow, self._snapshot)
-                self.retention.hold(blob_of(side) for delta in update.deltas for side in (delta.before, delta.after))
+                update = self._stored(changes)
                 self.claims.add(update.deltas)
             return _WatchedCall(turn, call_id, head(self._tree.root)), update
 
         with self._failure_told():
-            is_quick = is_small(changes) and not self.retention.is_busy
-            self._report(*(save() if is_quick else await asyncio.to_thread(save)))
+            self._report(*(save() if self._is_quick(changes) else await asyncio.to_thread(save)))
+
+    def _is_quick(self, changes: Sequence[FileChange]) -> bool:
+        return is_small(changes) and not self.retention.is_busy
+
+    def _stored(self, changes: Sequence[FileChange]) -> Update:
+        update = store_edit(changes, self.disk, self.shadow, self._snapshot)
+        self.retention.hold(blob_of(side) for delta in update.deltas for side in (delta.before, delta.after))
+        return update
 
     async def _recover(self, cut: WatchStarted, last: WatchStarted) -> None:
         call, died = _WatchedCall(cut.turn, cut.call_id, cut.head), self._pulse.time_of_death(last)
