@@ -55,7 +55,7 @@ def build_parser() -> argparse.ArgumentParser:
     _add_choices(chat)
     _add_session_flags(chat)
 
-    run = add("run", "do one task in the current folder")
+    run = add("run", "do one turn in the current folder, and exit")
     _add_request(run)
     where = _add_resuming(run)
     where.add_argument("--worktree", action="store_true", help="work on a new branch in a disposable git worktree")
