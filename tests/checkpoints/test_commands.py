@@ -87,6 +87,7 @@ def test_an_edit_that_is_killed_as_it_reaches_the_disk_can_be_undone(world):
     first.start_prompt("Go.")
     assert eventually(lambda: world.read("a.txt").startswith("new"))
     first.kill()
+    assert "+new" in world.cli("diff", first.session).stdout  # it recovers in a copy of the log, which is not kept
     editor = world.editor(session=False)
     editor.load(first.session)
     assert "a.txt" in say(editor, "/undo") and world.read("a.txt").startswith("old")

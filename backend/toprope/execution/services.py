@@ -44,6 +44,7 @@ class Services:
             secrets=lambda: known_keys(environ),
             own=project.paths.own,
             session=session.id,
+            is_copy=session.is_copy,
         )
         project.imports.held = partial(held_import, session, project, self.checkpoints)
         self.language_servers = LanguageServers(

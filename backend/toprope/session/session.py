@@ -20,7 +20,7 @@ class Session:
     """`redact` gives text as the log and the model may have it."""
 
     def __init__(self, opened: OpenLog, show: Callable[[Event], None], redact: Callable[[str], str]) -> None:
-        self.id, self.redact, self._show = opened.id, redact, show
+        self.id, self.is_copy, self.redact, self._show = opened.id, opened.is_copy, redact, show
         self.length = len(opened.events)  # only what is derived from the events stays in memory
         self.facts = Facts()
         self.output_so_far: dict[str, str] = {}  # of each running call, for its result if it is interrupted

@@ -4,7 +4,7 @@ import logging
 import os
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from toprope import __version__
@@ -30,6 +30,7 @@ class OpenLog:
     log: Log
     events: list[Event]
     lock: FolderLock
+    is_copy: bool = False  # what is written to it is thrown away
 
     @property
     def id(self) -> str:
@@ -92,7 +93,7 @@ class Store:
         """The same session in another folder, where no listing finds it."""
         path = self.find(session_id)
         (folder := parent / path.parent.name).mkdir()
-        return self._begin(folder, list(read_entries(path)))
+        return replace(self._begin(folder, list(read_entries(path))), is_copy=True)
 
     def append(self, session_id: str, event: Event) -> None:
         """Adds to a session that is not open."""

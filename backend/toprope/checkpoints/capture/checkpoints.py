@@ -67,6 +67,7 @@ class Checkpoints:
         secrets: Callable[[], Sequence[str]] = tuple,
         own: Sequence[Path] = (),
         session: str = "",
+        is_copy: bool = False,
     ) -> None:
         self.hides = hides
         self.ledger = Ledger(logged)
@@ -91,7 +92,7 @@ class Checkpoints:
         self._between: _WatchedCall | None = None
         self._last_ended = 0.0
         self._pulse = Pulse(self.retention)
-        self._intent = Intent(self.shadow, session)
+        self._intent = Intent(self.shadow, session, is_copy=is_copy)
         self._named: set[str] = set()
 
     def record(self, event: CheckpointEvent) -> None:

@@ -14,8 +14,8 @@ from toprope.events.files import FileDelta, FilesChanged
 class Intent:
     """One file for a session, whose calls write one at a time."""
 
-    def __init__(self, shadow: Shadow, session: str) -> None:
-        self._shadow, self._path = shadow, shadow.folder / f"intent-{session}"
+    def __init__(self, shadow: Shadow, session: str, *, is_copy: bool) -> None:
+        self._shadow, self._path, self._is_copy = shadow, shadow.folder / f"intent-{session}", is_copy
 
     def write(self, edit: FilesChanged) -> None:
         self._path.write_bytes(edit.model_dump_json().encode())
@@ -27,8 +27,10 @@ class Intent:
             return None
 
     def clear(self) -> None:
-        with suppress(OSError):
-            self._path.unlink()
+        """A copy of the session, as `toprope diff` opens, leaves it: the real log has yet to get the edit."""
+        if not self._is_copy:
+            with suppress(OSError):
+                self._path.unlink()
 
     def unlogged(self, edit: FilesChanged, disk: WorkingFiles, ledger: Ledger) -> list[FileChange]:
         """What of it reached the disk, but not the log."""
