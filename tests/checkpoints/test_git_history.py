@@ -256,3 +256,10 @@ def test_git_is_still_followed_after_commands_that_left_it_alone(repository, scr
     session.run(3, script)
     session.undo(git=True)
     assert repository.sh("git branch --list made mine").split() == ["mine"]
+
+
+def test_a_branch_that_undo_deletes_is_named_with_its_commit(repository):
+    session, commit = repository.session(), repository.sh("git rev-parse HEAD")[:8]
+    session.run(1, "git branch new; git branch -D topic")
+    assert f"put back `refs/heads/topic`. Deleted `refs/heads/new (was {commit})`." in session.undo(git=True).text
+    assert "put back `refs/heads/new`. Deleted `refs/heads/topic (was " in session.redo().text

@@ -1,17 +1,44 @@
 """Says in a few words what changes to a git folder were about."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from toprope.checkpoints.git_history.entries import EntryKind, GitPath, kind_of
-from toprope.checkpoints.git_history.planning import net_changes
+from toprope.checkpoints.git_history.entries import REF, EntryKind, GitPath, kind_of
+from toprope.checkpoints.git_history.planning import NetChange, net_changes
 from toprope.checkpoints.wording import names
 from toprope.events.git_history import GitChange
 
 
 def summary(changes: Sequence[GitChange]) -> str:
     """Empty if only objects changed."""
-    net = net_changes(changes)
-    if (head := net.get("HEAD")) and not (head.before and head.after):
+    return _summary(net_changes(changes))
+
+
+def describe_return(done: Sequence[GitChange]) -> str:
+    """A deleted ref is named with its value, since the user may have made it while a command ran."""
+    net = net_changes(done)
+    gone = {} if _is_whole(net) else _deleted_refs(net)
+    rest = _summary({path: each for path, each in net.items() if path.removeprefix("logs/") not in gone})
+    deleted = [f"{path} (was {value[:8]})" for path, value in gone.items()]
+    sentences = [f"In git, put back {rest or 'objects'}."] if rest or not gone else []
+    if gone:
+        sentences.append(f"Deleted {names(deleted)}.")
+    return " ".join(sentences)
+
+
+def _deleted_refs(net: Mapping[str, NetChange]) -> dict[str, str]:
+    return {
+        path: each.before.removeprefix(REF)
+        for path, each in sorted(net.items())
+        if path.startswith(("refs/heads/", "refs/tags/")) and each.before and not each.after
+    }
+
+
+def _is_whole(net: Mapping[str, NetChange]) -> bool:
+    return "HEAD" in net and not (net["HEAD"].before and net["HEAD"].after)
+
+
+def _summary(net: Mapping[str, NetChange]) -> str:
+    if _is_whole(net):
         return "`.git` as a whole"
     kinds = {path: kind_of(path) for path in sorted(net)}
     refs = [path for path, kind in kinds.items() if kind is EntryKind.REF and path != "refs/stash"]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from toprope.checkpoints.git_history.returning import GitReturn
-from toprope.checkpoints.git_history.summary import summary
+from toprope.checkpoints.git_history.summary import describe_return, summary
 from toprope.checkpoints.review.restoring import Restored
 from toprope.checkpoints.wording import by_reason, names
 from toprope.events.git_history import GitChange
@@ -35,7 +35,7 @@ def describe(
     if result.in_editor:
         paragraphs.append(f"That is unsaved in the editor for {names(result.in_editor)}: save to have it on disk.")
     if git.did_something:
-        paragraphs.append(f"In git, put back {summary(git.done) or 'objects'}.")
+        paragraphs.append(describe_return(git.done))
     if left:
         paragraphs.append(f"Left as they are, for you to look at:\n{by_reason(left)}")
     if head_then != head_now:
