@@ -53,7 +53,7 @@ def test_checks_that_fail_on_the_merge_stop_it_even_by_force_until_the_cause_is_
     commit(world, "tests/test_product.sh", ". ./calc.sh\ntest $(sub 3 2) = 6\n")
     refused = land(world, task, "--force")
     assert (refused["outcome"], refused["code"]) == ("checks_failed", 3) and "test_product" in refused["text"]
-    assert tasks(world)[task]["verdict"] == "failing"
+    assert tasks(world)[task]["verdict"] == "failing" == json.loads(world.cli("sessions", "--json").stdout)["verdict"]
     world.git("reset", "--hard", "HEAD~")
     assert go_on(world, "tell", task, refused["remedy"])["verdict"] == "passed"
     assert land(world, task)["code"] == 0 and "test_product" not in world.git("ls-files")

@@ -5,17 +5,21 @@ import json
 import os
 import sys
 import time
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
 from toprope.config.folders import Folders
 from toprope.display.plain import inert
-from toprope.errors import SetupError
+from toprope.errors import SetupError, TopropeError
+from toprope.events.receipt import Conclusion
 from toprope.proof.wording import STOPS, verdict_name
 from toprope.session.log import Summary
 from toprope.session.store import Store
 from toprope.system.locks import InUseError
 from toprope.tasks.deleting import delete_session
+from toprope.tasks.folder import TaskFolder
+from toprope.tasks.status import status_of
 from toprope.workspace.worktree import Worktree
 
 
@@ -43,16 +47,25 @@ def _list(summaries: list[Summary], folders: Folders, args: argparse.Namespace) 
     if not summaries and not args.json:
         print("There are no sessions." if args.all else "There are no sessions in this folder. --all lists every one.")
     for summary in summaries:
+        conclusion = _verdict(summary, folders)
         when = datetime.fromtimestamp(summary.updated, UTC)
         if args.json:
             fields = {"sessionId": summary.id, "cwd": summary.workspace, "title": summary.title}
-            outcome = {"costUsd": summary.cost_usd, "verdict": summary.verdict, "stoppedBy": summary.stopped_by}
+            outcome = {"costUsd": summary.cost_usd, "verdict": conclusion, "stoppedBy": summary.stopped_by}
             print(json.dumps({**fields, "updatedAt": when.isoformat(timespec="seconds"), **outcome}))
         else:
             cost, where = f"${summary.cost_usd:.2f}", _whereabouts(summary, folders, with_folder=args.all)
-            verdict = verdict_name(summary.verdict) if summary.verdict else ""
+            verdict = verdict_name(conclusion) if conclusion else ""
             title = f"{summary.title}  (stopped {STOPS[summary.stopped_by]})" if summary.stopped_by else summary.title
             print(inert(f"{summary.id}  {when.astimezone():%Y-%m-%d %H:%M}  {cost:>7}  {verdict:<13}  {title}{where}"))
+
+
+def _verdict(summary: Summary, folders: Folders) -> Conclusion | None:
+    """A task's is the one that `toprope task` lists, which outlasts the merge at its landing."""
+    if folders.task_root(Path(summary.workspace)):
+        with suppress(TopropeError, OSError):
+            return status_of(TaskFolder(folders, summary.id)).verdict
+    return summary.verdict
 
 
 def _whereabouts(summary: Summary, folders: Folders, *, with_folder: bool) -> str:
