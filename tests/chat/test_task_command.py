@@ -17,7 +17,11 @@ def test_a_task_is_started_listed_and_landed(world, terminal):
     assert settled(world, task)["title"] == "stop the wrong sums"
     terminal.send("/task")
     terminal.wait_for_rest(f"{task}  done")
-    for words, advice in (("land", "Write: /task tell"), (f"watch {task}", "in another terminal")):
+    for words, advice in (
+        ("land", "Write: /task tell"),
+        (f"watch {task}", "in another terminal"),
+        ("start --max-cost 1 Go", "takes no --max-cost"),
+    ):
         terminal.send(f"/task {words}")
         terminal.wait_for_rest(advice)
     terminal.send(f"/task land {task[:2]}")

@@ -27,6 +27,7 @@ _VERB = re.compile(
         )(?:\s+(.*))?)?""",
     re.DOTALL | re.VERBOSE,
 )
+_FLAG = re.compile(r"(?:start\s+)?(--[a-z][a-z-]*)(?![^\s=])")
 _USAGE = "Write: /task tell ID TEXT, answer ID yes|no [N], stop ID, or land or drop ID [--force]."
 _HOW = "/task TEXT starts one. /task tell|answer|stop|land|drop ID works as `toprope task` does."
 
@@ -36,6 +37,11 @@ async def run_task_command(client: ChatClient, text: str) -> None:
         await _list(client, every="--all" in text)
     elif found := _VERB.fullmatch(text.strip()):
         await _apply(client, found[1], found[2] or "", found[3] or "")
+    elif flag := _FLAG.match(text.strip()):
+        raise SetupError(
+            f"No task was started: /task takes no {flag[1]}. A task has the flags that this chat was started with. "
+            "For others, run `toprope task start`."
+        )
     else:
         await _start(client, text)
 

@@ -4,9 +4,11 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-_START = r"(?<![^\s(*_])@"  # so not that of an email address
+_START = r"""(?<![^\s(\[*_"'\u2018\u201c])@"""  # so not that of an email address
 _BARE = r"(?:\\ |[^\s`\0])"
 _WHOLE = re.compile(rf'{_START}(?:"([^"\n\0]+)"|({_BARE}+))')
+_PUNCTUATION = ".,;:!?)]*_\"'\u2019\u201d\u2026\u3001\u3002\uff0c\uff1f"
+_LINES_OR_OWNER = re.compile(r"(?:(?::\d{1,9}(?:-\d{1,9})?){1,2}|['\u2019]s)\Z")
 _UNFINISHED = re.compile(rf'{_START}(?:"([^"]*)|({_BARE}*))\Z')
 
 
@@ -16,11 +18,12 @@ class Unfinished(NamedTuple):
 
 
 def mentions(text: str) -> list[str]:
-    """The paths that may be meant: each as it stands, and without an anchor or the punctuation of its sentence."""
+    """The paths that may be meant: each as it stands, and without an anchor, line numbers or punctuation."""
     names = []
     for quoted, bare in _WHOLE.findall(text):
         name = _unescaped(bare)
-        names += [quoted, name, name.replace("\\", "/").partition("#")[0].rstrip(".,;:!?)*_\"'")]
+        unanchored = name.replace("\\", "/").partition("#")[0].rstrip(_PUNCTUATION)
+        names += [quoted, name, name.rstrip(_PUNCTUATION), _LINES_OR_OWNER.sub("", unanchored)]
     return [name for name in dict.fromkeys(names) if name]
 
 
