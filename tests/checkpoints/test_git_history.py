@@ -263,3 +263,12 @@ def test_a_branch_that_undo_deletes_is_named_with_its_commit(repository):
     session.run(1, "git branch new; git branch -D topic")
     assert f"put back `refs/heads/topic`. Deleted `refs/heads/new (was {commit})`." in session.undo(git=True).text
     assert "put back `refs/heads/new`. Deleted `refs/heads/topic (was " in session.redo().text
+
+
+def test_history_that_the_user_threw_away_stays_out_of_the_new_repository(repository):
+    session = repository.session()
+    session.run(1, "git commit -qm agent")
+    repository.sh("rm -rf .git; git init -qb main; git add .; git commit -qm anew")
+    objects = repository.sh("git count-objects -v")
+    assert ".git/refs/heads/main" in session.undo(git=True).conflicts
+    assert repository.sh("git count-objects -v") == objects

@@ -1,11 +1,11 @@
 """Takes changes to git back, be they a turn's or an undo's. All of it blocks."""
 
-from collections.abc import Collection, Sequence
-from contextlib import closing, suppress
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from toprope.checkpoints.git_history.entries import OBJECT, REF, GitPath
+from toprope.checkpoints.git_history.entries import OBJECT, REF, GitPath, checked_out
 from toprope.checkpoints.git_history.mirror import GitHistoryStore, GitMirror
 from toprope.checkpoints.git_history.planning import GitPlan, keep_out_planted, net_changes, plan_return
 from toprope.checkpoints.git_history.writing import carry_out
@@ -71,7 +71,7 @@ def _take_back(
         mirror.update()
         plan = plan_return(net, last, mirror.entries)
         keep_out_planted(plan, earlier)
-        if only is None or plan.targets:
+        if plan.targets or (only is None and _wants_objects(changes, last, mirror.folder)):
             count, lost = mirror.vault.put_back([path for path, entry in first.items() if entry == OBJECT])
             result.objects += count
             if lost:
@@ -81,6 +81,14 @@ def _take_back(
         if (change := mirror.update()) and plan.targets:
             result.done.append(change)
         result.left |= {_from_workspace(start.folder, path): why for path, why in plan.left.items()}
+
+
+def _wants_objects(changes: Sequence[GitChange], last: Mapping[str, str], folder: Path) -> bool:
+    """Not if the user has since thrown that history away, as by starting the repository anew."""
+    if any(change.dropped_objects for change in changes):
+        return True
+    head, branch = checked_out("", last)
+    return not _is_missing((branch or head or "").removeprefix(REF), folder / "objects", {})
 
 
 def _is_among(path: str, folder: str, paths: Collection[str]) -> bool:
@@ -97,11 +105,18 @@ def _leave_dangling(plan: GitPlan, folder: Path) -> None:
         owner = GitPath.of(path).owner
         objects = folder / ("" if owner.startswith("worktrees/") else owner) / "objects"
         name = (target or "").removeprefix(REF)
-        if not name or name == target or (objects / name[:2] / name[2:]).exists():
-            continue
-        if objects not in indexes:
-            packs = [pack for pack in children(objects / "pack") if pack.suffix == ".pack"]
-            indexes[objects] = b"".join(disk.read(pack.with_suffix(".idx")) or b"" for pack in packs)
-        with suppress(ValueError):  # it names another ref
-            if bytes.fromhex(name) not in indexes[objects] and not (objects / "info/alternates").exists():
-                plan.leave(path, "there is no sound copy of its commit")
+        if name != target and _is_missing(name, objects, indexes):
+            plan.leave(path, "there is no sound copy of its commit")
+
+
+def _is_missing(name: str, objects: Path, indexes: dict[Path, bytes]) -> bool:
+    """`indexes` keeps what was read of each folder's packs."""
+    if not name or (objects / name[:2] / name[2:]).exists():
+        return False
+    if objects not in indexes:
+        packs = [pack for pack in children(objects / "pack") if pack.suffix == ".pack"]
+        indexes[objects] = b"".join(disk.read(pack.with_suffix(".idx")) or b"" for pack in packs)
+    try:
+        return bytes.fromhex(name) not in indexes[objects] and not (objects / "info/alternates").exists()
+    except ValueError:  # it names another ref
+        return False
