@@ -76,6 +76,20 @@ def test_deep_rules_come_on_first_touch_and_before_any_write(world):
     assert world.read("pkg/a.txt") == "informed\n" and not (world.ws / "pkg/new").exists()
 
 
+def test_a_deep_rule_that_changed_between_turns_is_in_the_next_request(world):
+    world.write("pkg/AGENTS.md", "Use tabs.\n"), world.write("pkg/a.txt", "old\n")
+    editor = world.turn(call("read", path="pkg/a.txt"))
+    world.write("pkg/AGENTS.md", "Use spaces.\n")
+    editor.prompt("Which is it?")
+    assert "+Use spaces." in world.api.steps[-1].text
+
+
+def test_a_deep_check_that_fails_is_named_with_its_folder(world):
+    world.write("pkg/AGENTS.md", '```toprope\nchecks = ["test ! -e bad"]\n```\n')
+    world.turn(shell("touch pkg/bad"))
+    assert r"In pkg:\n$ test ! -e bad" in world.api.steps[-1].text
+
+
 def test_a_deep_block_binds_commands_before_its_folder_was_touched(world):
     world.write("pkg/AGENTS.md", PROTECT), world.write("pkg/billing/a.txt", "old\n")
     world.turn(shell("echo x > pkg/billing/a.txt; touch ran"))

@@ -62,6 +62,7 @@ class Project:
         self._borrowed = tuple(filter(None, [folders.borrowed_objects(workspace)]))
         self._tmp = scratch.resolve() / "tmp" if scratch else None
         self.stale = True  # there has been no `reload` since a watched file changed
+        self.has_synced = False  # so the next `sync` waits for no scan of the tree
         self._unread: set[Path] = set()
         self._hooks: tuple[Path, ...] = ()
         self._hooks_unread = True
@@ -170,7 +171,7 @@ class Project:
     async def sync(self, *, by_agent: bool = False) -> None:
         """Catches up with every rules file in the tree: a deep `toprope` block binds before its prose is read."""
         await self.tree.refresh()
-        names = self._changes.take()
+        names, self.has_synced = self._changes.take(), True
         self.stale = self.stale or any(name.startswith(PREFIXES) for name in names)
         changed = (name.rpartition("/") for name in names)
         self._unread |= {self.workspace / folder for folder, _, name in changed if name.lower() in RULE_FILES}

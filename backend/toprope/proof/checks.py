@@ -11,6 +11,7 @@ from toprope.execution.executor import Executor
 from toprope.policy.effects import Run
 from toprope.policy.policy import Policy
 from toprope.proof.staleness import is_stale, unignored
+from toprope.proof.wording import check_name
 from toprope.sandbox.commands import Finished
 from toprope.session.log import StoreError
 from toprope.tools.base import Outcome
@@ -38,7 +39,7 @@ async def run_checks_for_model(executor: Executor) -> Outcome:
     """The call's own result is its record."""
     if not (results := [await _run(executor, check) for check in executor.project.checks(executor.session.facts)]):
         raise TopropeError('This project names no checks. The user can add `checks = ["..."]` to its AGENTS.md.')
-    reports = [f"`{check.command}` {_in_words(check)}\n{check.output}" for check in results]
+    reports = [f"{check_name(check)} {_in_words(check)}\n{check.output}" for check in results]
     return Outcome("\n\n".join(map(str.strip, reports)), is_error=not all(check.passed for check in results))
 
 

@@ -147,7 +147,7 @@ class Finish:
         self._executor.gate.note_reading()
         failing = [(c.folder, c.command) for c in proof.checks if c.with_old_tests is False]
         reports = [
-            f"$ {command}\n{self._facts.account.mixes['old_tests', folder, command].output}"
+            _quote_run(folder, command, self._facts.account.mixes["old_tests", folder, command].output)
             for folder, command in failing
         ]
         heading = f"Your code fails the tests as they were before you changed {names(proof.changed_tests)}:"
@@ -161,4 +161,10 @@ class Finish:
 
 
 def _describe_failures(failed: Iterable[Checked]) -> str:
-    return "\n\n".join(["The project's checks fail. Mend the cause.", *(f"$ {c.command}\n{c.output}" for c in failed)])
+    runs = (_quote_run(check.folder, check.command, check.output) for check in failed)
+    return "\n\n".join(["The project's checks fail. Mend the cause.", *runs])
+
+
+def _quote_run(folder: str, command: str, output: str) -> str:
+    where = "" if folder == "." else f"In {folder}:\n"
+    return f"{where}$ {command}\n{output}"

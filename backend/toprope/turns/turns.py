@@ -129,6 +129,8 @@ class Turns:
             await self._project.sync(by_agent=self.executor.is_acting)
 
     async def _work_on(self, message: UserMessage) -> Ending:
+        if self._project.has_synced:  # if not, deep rules are read as they are needed
+            await self._project.sync()
         self.executor.services.sandbox.is_one_run = message.demands.is_unattended
         agent = self._new_agent()  # under a guest, it only plans and tests a goal
         agent.is_unattended, agent.patience = message.demands.is_unattended, message.demands.patience
