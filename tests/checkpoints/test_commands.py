@@ -2,6 +2,9 @@
 
 from support.fake_api import call, edit, shell
 from support.world import API_KEY, eventually
+from toprope.config.folders import Folders
+from toprope.edits.journal import Journal
+from toprope.edits.steps import FileWrite, WritePlan
 
 
 def say(editor, command):
@@ -91,3 +94,14 @@ def test_an_edit_that_is_killed_as_it_reaches_the_disk_can_be_undone(world):
     editor = world.editor(session=False)
     editor.load(first.session)
     assert "a.txt" in say(editor, "/undo") and world.read("a.txt").startswith("old")
+
+
+def test_diff_says_so_when_it_rolls_back_half_an_edit(world):
+    world.write("a.txt", "old\n"), world.write("b.txt", "old\n")
+    world.turn(shell("true")).kill()
+    steps = tuple(FileWrite(world.ws / name, "rename", b"old\n", b"new\n") for name in ("a.txt", "b.txt"))
+    journal = Journal(Folders.find(world.env).of_workspace(world.ws, "journal"), WritePlan("cut", steps, ()))
+    journal.mark("applying", durable=False)
+    world.write("a.txt", "new\n")
+    journal.close(keep=True)
+    assert "rolled back" in world.cli("diff").stderr and world.read("a.txt") == "old\n"

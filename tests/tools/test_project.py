@@ -91,7 +91,10 @@ def test_checks_run_in_their_folders_with_no_network(world):
     world.write("sub/AGENTS.md", '```toprope\nchecks = ["ls"]\n```\n')
     world.api.play([check := call("project", action="check")])
     editor.prompt()
-    assert check.text == f"`curl -s {site.host}` failed with exit code 7\n\n`ls` in `sub` passed\nAGENTS.md" and not site.hits
+    assert (
+        check.text == f"`curl -s {site.host}` failed with exit code 7\n\n`ls` in `sub` passed\nAGENTS.md"
+        and not site.hits
+    )
 
 
 def test_undo_brings_back_the_links_modes_and_empty_folders_of_a_move_and_a_delete(world):

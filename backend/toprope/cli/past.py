@@ -37,6 +37,9 @@ async def past_session(args: argparse.Namespace, *, only_looking: bool) -> Async
         try:
             runner = reopen(host, args.id, editor, copy_in=Path(folder) if only_looking else None)
             editor.view = None if only_looking else LinesView(runner.project.workspace)
+            if only_looking:  # the files have changed all the same, and the copy's log is not kept
+                for notice in runner.recovered:
+                    _note(notice)
             if not only_looking and (root := host.folders.worktree_root(runner.project.workspace)):
                 _note(f"This changes the files in the worktree {root}. Its branch follows when the run is resumed.")
             yield runner

@@ -42,7 +42,7 @@ class Runner:
         self._steerable, self._steering = False, asyncio.Lock()
         self._interruption: Interruption = "cancel"
         self._is_idle = asyncio.Event()
-        self._recovered = recover(project.state_folder("journal"))
+        self.recovered = recover(project.state_folder("journal"))  # notices that are yet to be said
         self.session.interrupt_calls("Toprope stopped before this call ended")
         self.session.deliver_steering()
 
@@ -179,8 +179,8 @@ class Runner:
             self.session, self.project, self.editor, self._scratch, self.model, self.editor_servers
         )
         await self._turns.open()
-        while self._recovered:
-            self.session.say(self._recovered.pop(0), "warning")
+        while self.recovered:
+            self.session.say(self.recovered.pop(0), "warning")
         return self._turns
 
     async def _warm_up(self) -> None:
