@@ -5,7 +5,7 @@ import json
 from proof.kit import FILES, fix, new_test, project
 from support.fake_api import shell
 from support.world import eventually
-from tasks.kit import checkout, commit, finished, go_on, install, land, tasks
+from tasks.kit import checkout, commit, finished, go_on, install, kill, land, settled, start, tasks
 
 
 def history(world):
@@ -135,3 +135,13 @@ def test_ignored_files_are_in_the_way_also_where_a_file_meets_a_folder(world):
         path.unlink()
     world.git("switch", "-q", "--detach")
     assert "on no branch" in land(world, task)["text"] and world.read("cache") == world.read("out/new") == "new\n"
+
+
+def test_what_a_killed_command_wrote_is_not_called_missing_from_the_diff(world):
+    project(world)
+    task = start(world, shell("touch begun; sleep 600"))
+    assert eventually((checkout(world, task) / "begun").exists, 60)
+    kill(world, task)
+    settled(world, task)
+    refusal = land(world, task)["text"]
+    assert "half done" in refusal and "does not show" not in refusal

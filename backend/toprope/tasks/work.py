@@ -25,6 +25,7 @@ async def gather_work(task: OpenTask) -> Work:
     project, root, prepared = task.runner.project, task.folder.root, task.facts.prepared or TaskPrepared()
     project.reload()
     await project.sync()
+    await task.runner.ready()  # after a kill, this logs what the last command had done
     recorded, written = _paths_in_log(task, task.runner.session.read_events())
     copied, set_up = (_as_paths(names) for names in (prepared.copied, prepared.set_up))
     indexed = {task.from_top(name) for name in project.tree.entries}
