@@ -97,3 +97,7 @@ def test_a_check_of_the_disk_is_no_pass_for_an_edit_to_unsaved_text(world):
     editor.notify("textDocument/didOpen", {"textDocument": opened})
     world.api.play([edit("a.txt", "right", "wrong")]), editor.prompt()
     assert "did not see the files" in editor.said() and "Check passed" not in editor.said()
+
+
+def test_a_long_command_in_a_receipt_is_marked_as_cut(world):
+    assert "word…` (exit 0)" in world.turn(shell("touch made; echo" + " word" * 60)).said()

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from toprope.events.conversation import CommandRun
 from toprope.events.receipt import Checked, Conclusion, Obstacle, Receipt, ReceiptCheck
 from toprope.events.session import StoppedBy
-from toprope.text import code, counted
+from toprope.text import code, counted, shortened
 
 _HEADLINES: dict[Conclusion, tuple[str, str]] = {
     "failing": ("failing", "The checks fail."),
@@ -85,14 +85,14 @@ def _findings(receipt: Receipt, most: int | None) -> Iterator[str]:
             yield f"{'Met' if each.met else 'Not met'}: {code(each.text)}{evidence}"
     if receipt.unfinished:
         yield f"Not finished, by its own plan: {listed([code(item) for item in receipt.unfinished])}."
-    if refused := [code(each.action[:200]) for each in receipt.refused if each.by != "nobody"]:
+    if refused := [code(shortened(each.action, 200)) for each in receipt.refused if each.by != "nobody"]:
         yield f"Refused: {listed(refused)}."
-    if unanswered := [code(each.action[:200]) for each in receipt.refused if each.by == "nobody"]:
+    if unanswered := [code(shortened(each.action, 200)) for each in receipt.refused if each.by == "nobody"]:
         yield f"Not run, since nobody was there to allow it: {listed(unanswered)}."
     if passes := [check_name(check) for check in proof.checks if check.passed and not receipt.stale]:
         yield f"Passed: {listed(passes)}."
     if proof.verdict == "unchecked" or (most is None and receipt.commands):
-        runs = [f"{code(run.command[:200])} ({_exit(run)})" for run in reversed(receipt.commands)]
+        runs = [f"{code(shortened(run.command, 200))} ({_exit(run)})" for run in reversed(receipt.commands)]
         yield (
             f"Run since the last change, latest first: {listed(runs)}."
             if runs
