@@ -4,6 +4,7 @@ import collections
 import functools
 import inspect
 import os
+import resource
 import statistics
 import subprocess
 import sys
@@ -73,9 +74,12 @@ def serve_timed():
     timed(os, "fsync", "syncing the file and its folder")
     for name in ("_enter", "_leave", "edited"):
         timed(Checkpoints, name, "the checkpoint")
-    steps, timed_call = [], Executor.call
+    steps, timed_call, children_so_far = [], Executor.call, 0
 
     async def counting(executor, call, caller):
+        nonlocal children_so_far
+        children = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+        totals["CPU in child processes, beside the step"], children_so_far = children - children_so_far, children
         steps.append(totals.copy())
         totals.clear()
         if len(steps) == STEPS:
