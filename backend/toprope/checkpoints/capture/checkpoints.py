@@ -2,16 +2,16 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Callable, Iterator, Sequence
-from contextlib import asynccontextmanager, contextmanager, suppress
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
-from typing import NamedTuple
 
 from toprope.checkpoints.capture.authorship import without_others
 from toprope.checkpoints.capture.claims import Claims
-from toprope.checkpoints.capture.edits import is_small, store_edit
+from toprope.checkpoints.capture.edits import EditStore
 from toprope.checkpoints.capture.intent import Intent
 from toprope.checkpoints.capture.recovery import Pulse, unlogged_changes
+from toprope.checkpoints.capture.reporting import Reporter, WatchedCall
 from toprope.checkpoints.capture.snapshot import Snapshot, Update
 from toprope.checkpoints.git_history.keeper import GitHistoryKeeper
 from toprope.checkpoints.git_history.mirror import GitHistoryStore
@@ -20,7 +20,7 @@ from toprope.checkpoints.store.content import FileState, NoCopyError, store
 from toprope.checkpoints.store.retention import MB, Retention
 from toprope.checkpoints.store.shadow import Shadow
 from toprope.checkpoints.store.working_files import WorkingFiles
-from toprope.checkpoints.wording import by_reason, names
+from toprope.checkpoints.wording import names
 from toprope.config.settings import CheckpointBudgets
 from toprope.edits.change import FileChange
 from toprope.errors import TopropeError
@@ -34,7 +34,6 @@ from toprope.events.files import (
     WatchStarted,
     blob_of,
 )
-from toprope.events.git_history import GitChange, HistoryChanged
 from toprope.policy.paths import within
 from toprope.system.uncancelled import to_the_end
 from toprope.workspace.head import head
@@ -42,13 +41,6 @@ from toprope.workspace.tree import Tree
 
 _MOST_OLDER_TEXTS = 16
 _LATE_SAVE = 1.0  # seconds by which an editor's report of a save may follow the end of a command
-
-
-class _WatchedCall(NamedTuple):
-    turn: int
-    call_id: str
-    head: str | None
-    unsure: bool = False  # it stands for the time between two calls, while a job runs
 
 
 class Checkpoints:
@@ -82,18 +74,19 @@ class Checkpoints:
         self._tree, self._record, self._notify = tree, record, notify
         self._own = [inside for path in (folder, *own) if (inside := within(path.resolve(), tree.root))]
         self._snapshot = self._new_snapshot()
+        self._edits = EditStore(self.disk, self.shadow, self.retention, self._snapshot)
         self._cursor = tree.cursor()
         self._stale: set[str] = set()
         self._claimed = 0
         self._first: asyncio.Task[None] | None = None
         self._copying = False
         self._whole = False  # the snapshot has been compared with the whole tree
-        self._running: list[_WatchedCall] = []
-        self._between: _WatchedCall | None = None
+        self._running: list[WatchedCall] = []
+        self._between: WatchedCall | None = None
         self._last_ended = 0.0
         self._pulse = Pulse(self.retention)
         self._intent = Intent(self.shadow, session, is_copy=is_copy)
-        self._named: set[str] = set()
+        self._reporter = Reporter(self.record, notify, self.shadow.folder)
 
     def record(self, event: CheckpointEvent) -> None:
         self._record(event)
@@ -107,14 +100,11 @@ class Checkpoints:
         """Call it before the files are written, and `edited` afterwards, even if they were not."""
 
         def save() -> None:
-            with suppress(OSError), self.retention.writing():  # `edited` tells of a store that fails
-                files = tuple(delta for delta in self._stored(changes).deltas if not delta.only_folder)
-                self._intent.write(FilesChanged(turn=turn, call_id=call_id, files=files))
+            files = tuple(delta for delta in self._edits.store(changes).deltas if not delta.only_folder)
+            self._intent.write(FilesChanged(turn=turn, call_id=call_id, files=files))
 
-        if self._is_quick(changes):
-            save()
-        else:
-            await to_the_end(asyncio.to_thread(save))
+        with suppress(OSError):  # `edited` tells of a store that fails
+            await self._edits.run(changes, save)
 
     async def edited(self, turn: int, call_id: str, changes: Sequence[FileChange]) -> None:
         """Call it once the files are written."""
@@ -122,13 +112,14 @@ class Checkpoints:
             if changes:
                 await to_the_end(self._record_edit(turn, call_id, changes))
         finally:
+            self._edits.end_edit()
             self._intent.clear()
 
     @asynccontextmanager
     async def watching(self, turn: int, call_id: str) -> AsyncIterator[None]:
         """What changes in the workspace while the block runs is this call's doing."""
         await self._started()
-        call = _WatchedCall(turn, call_id, head(self._tree.root))
+        call = WatchedCall(turn, call_id, head(self._tree.root))
         try:
             await to_the_end(self._enter(call))
             yield
@@ -140,13 +131,13 @@ class Checkpoints:
         """From now on, what changes outside any call is an unsure change of this turn. With None, it is the user's."""
         if turn is not None or self._between:
             await self.listing()
-            self._between = None if turn is None else _WatchedCall(turn, "jobs", head(self._tree.root), unsure=True)
+            self._between = None if turn is None else WatchedCall(turn, "jobs", head(self._tree.root), unsure=True)
 
     async def listing(self) -> str:
         """Brings the snapshot up to date, and names it."""
         await self._started()
         async with self.lock:
-            with self._failure_told():
+            with self._reporter.failures():
                 await to_the_end(self._catch_up(self._running[-1] if self._running else self._between))
                 return self._snapshot.listing
         return ""
@@ -181,7 +172,7 @@ class Checkpoints:
                 await self.edited(edit.turn, edit.call_id, changes)
             running = {call.call_id for call in self._running}
             if cut := [watch for watch in self.ledger.open_watches.values() if watch.call_id not in running]:
-                with self._failure_told():
+                with self._reporter.failures():
                     await self._recover(cut[-1], self.ledger.last_watch or cut[-1])
                 for watch in cut:
                     self.record(WatchEnded(call_id=watch.call_id))
@@ -227,15 +218,15 @@ class Checkpoints:
             self._snapshot.adopt()
 
         async with self.lock:
-            with self._failure_told():
+            with self._reporter.failures():
                 await asyncio.to_thread(prepare)
                 self._stale.update(self._snapshot.entries)
                 await self._catch_up(None)
                 await asyncio.to_thread(self._snapshot.publish)
 
-    async def _enter(self, call: _WatchedCall) -> None:
+    async def _enter(self, call: WatchedCall) -> None:
         async with self.lock:
-            with self._failure_told():
+            with self._reporter.failures():
                 await self._catch_up(self._running[-1] if self._running else self._between)
                 if not self._running:
                     self.claims.begin_command()
@@ -254,10 +245,10 @@ class Checkpoints:
                     )
                 )
 
-    async def _leave(self, call: _WatchedCall) -> None:
+    async def _leave(self, call: WatchedCall) -> None:
         async with self.lock:
             try:
-                with self._failure_told():
+                with self._reporter.failures():
                     await self._catch_up(call)
                 self.record(WatchEnded(call_id=call.call_id))
             finally:
@@ -267,21 +258,17 @@ class Checkpoints:
                     self._pulse.stop()
                     self.claims.end_command()
 
-    async def _catch_up(self, call: _WatchedCall | None) -> None:
+    async def _catch_up(self, call: WatchedCall | None) -> None:
         """Brings the snapshot up to date, and puts what changed down to the call, if there is one."""
         since, self._claimed = self._claimed, self.claims.position()
-        with self._failure_told():
+        with self._reporter.failures():
             for change in await self.git.catch_up():
                 if call:
-                    self._report_git(call._replace(unsure=self.claims.shares_git(since) or call.unsure), change)
+                    self._reporter.git(call._replace(unsure=self.claims.shares_git(since) or call.unsure), change)
         await self._tree.refresh()
         self._stale.update(filter(self._snapshot.covers, self._cursor.take()))
-        if not self._tree.complete and "" not in self._named:
-            self._named.add("")
-            self._notify(
-                f"{self._tree.root} has too many files to follow, so what commands do in its deepest folders cannot "
-                "be undone. Open a project's own folder instead."
-            )
+        if not self._tree.complete:
+            self._reporter.too_many_files(self._tree.root)
         if self._whole and not self._stale:
             return
 
@@ -297,51 +284,26 @@ class Checkpoints:
         self._report(call, update)
 
     async def _record_edit(self, turn: int, call_id: str, changes: Sequence[FileChange]) -> None:
-        def save() -> tuple[_WatchedCall, Update]:
-            with self.retention.writing():
-                update = self._stored(changes)
-                self.claims.add(update.deltas)
-            return _WatchedCall(turn, call_id, head(self._tree.root)), update
+        def save() -> tuple[WatchedCall, Update]:
+            update = self._edits.store(changes)
+            self.claims.add(update.deltas)
+            return WatchedCall(turn, call_id, head(self._tree.root)), update
 
-        with self._failure_told():
-            self._report(*(save() if self._is_quick(changes) else await asyncio.to_thread(save)))
-
-    def _is_quick(self, changes: Sequence[FileChange]) -> bool:
-        return is_small(changes) and not self.retention.is_busy
-
-    def _stored(self, changes: Sequence[FileChange]) -> Update:
-        update = store_edit(changes, self.disk, self.shadow, self._snapshot)
-        self.retention.hold(blob_of(side) for delta in update.deltas for side in (delta.before, delta.after))
-        return update
+        with self._reporter.failures():
+            self._report(*await self._edits.run(changes, save))
 
     async def _recover(self, cut: WatchStarted, last: WatchStarted) -> None:
-        call, died = _WatchedCall(cut.turn, cut.call_id, cut.head), self._pulse.time_of_death(last)
+        call, died = WatchedCall(cut.turn, cut.call_id, cut.head), self._pulse.time_of_death(last)
         if last.git and (change := await asyncio.to_thread(self.git.recover, last.git, died)):
-            self._report_git(call, change)
+            self._reporter.git(call, change)
         update, later = await unlogged_changes(last, died, self._new_snapshot(), self._tree, self.claims, self.ledger)
         self._report(call, update)
         if later:
             self._notify(f"Changed since this session was interrupted, so undo will leave them: {names(later)}.")
 
-    def _report_git(self, call: _WatchedCall, change: GitChange) -> None:
-        change = change.model_copy(update={"unsure": call.unsure})
-        self.record(HistoryChanged(turn=call.turn, call_id=call.call_id, head=call.head, change=change))
-
-    def _report(self, call: _WatchedCall | None, update: Update) -> None:
+    def _report(self, call: WatchedCall | None, update: Update) -> None:
         update.deltas = [delta for delta in update.deltas if not self.git.covers(delta)]
-        if call and update.deltas:
-            self.record(FilesChanged(**call._asdict(), files=tuple(update.deltas)))
-        if call and update.unsure:
-            self.record(FilesChanged(**call._replace(unsure=True)._asdict(), files=tuple(update.unsure)))
-        news = {path: why for path, why in update.skipped.items() if path not in self._named}
-        if news and not self._snapshot.stopped:
-            self._named.update(news)
-            self._notify(f"Checkpoints skip these files, so changes to them cannot be undone:\n{by_reason(news)}")
-
-    @contextmanager
-    def _failure_told(self) -> Iterator[None]:
-        """Work goes on without a checkpoint, since the command that frees the disk has to run too."""
-        try:
-            yield
-        except (OSError, TopropeError) as error:
-            self._notify(f"A checkpoint in {self.shadow.folder} failed, so this step cannot be undone: {error}")
+        if call:
+            self._reporter.files(call, update)
+        if not self._snapshot.stopped:
+            self._reporter.skipped(update.skipped)
