@@ -6,6 +6,7 @@ from toprope.events.format import Event
 from toprope.events.permissions import Access, Decision, Ruled
 from toprope.events.receipt import Criterion, GoalSet, Judged, Mixed, MixKind, Proof, Receipted, RefusedAction
 from toprope.events.session import StoppedBy, TurnEnded
+from toprope.events.tasks import QuestionParked, QuestionSettled
 
 
 class Account:
@@ -22,6 +23,7 @@ class Account:
         self.is_judged = False  # a tester has seen the session's changes as they are
         self._turn, self._is_working = 0, False
         self._titles: dict[str, str] = {}  # of the calls that wait for a decision
+        self._parked: dict[int, str] = {}  # the titles of a task's questions, by number
 
     @property
     def has_open_goal(self) -> bool:
@@ -52,6 +54,10 @@ class Account:
                 self._note(event, self._titles.pop(event.call_id, ""))
             case Access() if "analyse" not in event.effects:
                 self._note(event, event.effect)
+            case QuestionParked():
+                self._parked[event.number] = event.title
+            case QuestionSettled(allowed=False):
+                self._refuse_parked(self._parked.get(event.number))
             case Mixed():
                 self.mixes[event.kind, event.folder, event.command] = event
             case Receipted(receipt=receipt):
@@ -63,6 +69,12 @@ class Account:
                 self.criteria = tuple(Criterion(text=text) for text in event.criteria)
             case Judged():
                 self.criteria, self.is_judged = event.criteria, True
+
+    def _refuse_parked(self, action: str | None) -> None:
+        self.refused = dict.fromkeys(
+            each.model_copy(update={"by": "user"}) if (each.action, each.by) == (action, "nobody") else each
+            for each in self.refused
+        )
 
     def _note(self, ruled: Ruled, action: str) -> None:
         if ruled.asked:  # this outcome replaces that of a time when nobody was there to answer
