@@ -3,8 +3,11 @@
 import json
 import threading
 
+import pytest
+
 from proof.kit import FILES, fix, project, write
 from support.fake_api import Fault, call, shell
+from support.fake_editor import RpcError
 from support.world import API_KEY, eventually
 from tasks.kit import checkout, finished, go_on, install, kill, settled, start, tasks
 
@@ -40,6 +43,7 @@ def test_each_question_is_answered_apart_and_a_yes_covers_only_what_was_shown(wo
     assert found["state"] == "done" and "The user refused" in refused.text and not site.hits
     receipt = json.loads(world.cli("receipt", "--json", task).stdout)
     assert not [each for each in receipt["refused"] if "shown" in each["action"]] and len(receipt["refused"]) == 2
+    assert {each["by"] for each in receipt["refused"]} == {"user"}
     assert not [path for path in world.state.rglob("*") if path.is_file() and key.encode() in path.read_bytes()]
 
 
@@ -140,6 +144,9 @@ def test_an_editor_starts_a_task_and_another_one_lands_it(world):
     editor = world.editor(session=False, lsp=True)
     assert [each["state"] for each in editor.request("_toprope/task/list", cwd)["tasks"]] == ["done"]
     assert [file["path"] for file in editor.request("_toprope/task/changes", task)["files"]] == ["calc.sh"]
+    assert editor.request("_toprope/task/steps", task)["steps"][0]["text"] == "Mend sub."
+    with pytest.raises(RpcError, match="has no event 9999"):
+        editor.request("_toprope/task/steps", task | {"after": 9999})
     assert editor.request("_toprope/task/drop", task)["dropped"] is False
     assert editor.request("_toprope/task/land", task)["commit"] == world.git("rev-parse", "HEAD").strip()
     assert editor.request("_toprope/task/receipt", task)["verdict"] == "passed"

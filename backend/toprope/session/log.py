@@ -11,7 +11,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from toprope.errors import TopropeError
+from toprope.errors import NotFoundError, TopropeError
 from toprope.events.conversation import Prompt, Replied
 from toprope.events.files import FilesChanged, Redone, TakenBack
 from toprope.events.format import FORMAT, Event, parse_event
@@ -172,6 +172,8 @@ def read_entries(path: Path, *, after: int = 0) -> Iterator[Entry]:
     with _reading(path) as db:
         db.execute("BEGIN")  # one snapshot, in case the session is running
         (head,) = db.execute("SELECT hash FROM events WHERE seq = ?", (after,)).fetchone() or (b"",)
+        if after and not head:
+            raise NotFoundError(f"Session {path.parent.name} has no event {after}.")
         rows = db.execute("SELECT seq, time, CAST(body AS BLOB), hash FROM events WHERE seq > ? ORDER BY seq", (after,))
         for seq, when, body, stored in rows:
             if (head := _link(head, when, body)) != stored:
