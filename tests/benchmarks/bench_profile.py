@@ -72,7 +72,7 @@ def serve_timed():
     timed(RevisingTool, "run", "the tool")
     timed(ShellTool, "run", "the tool")
     timed(os, "fsync", "syncing the file and its folder")
-    for name in ("_enter", "_leave", "edited"):
+    for name in ("_enter", "_leave", "intend", "edited"):
         timed(Checkpoints, name, "the checkpoint")
     steps, timed_call, children_so_far = [], Executor.call, 0
 

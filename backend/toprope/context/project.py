@@ -169,6 +169,13 @@ class Project:
         self._derive()
 
     async def sync(self, *, by_agent: bool = False) -> None:
+        """Learns all that binds a call. Git is asked where its hooks are, which a request to the model can spare."""
+        await self.sync_rules(by_agent=by_agent)
+        if self._hooks_unread:
+            self._hooks, self._hooks_unread = await hook_paths(self.workspace, self.home), False
+            self._derive()
+
+    async def sync_rules(self, *, by_agent: bool = False) -> None:
         """Catches up with every rules file in the tree: a deep `toprope` block binds before its prose is read."""
         await self.tree.refresh()
         names, self.has_synced = self._changes.take(), True
@@ -179,9 +186,6 @@ class Project:
         self._unread.clear()  # only now, so that a broken file fails every time until it is mended
         if self.stale:
             self.reload(by_agent=by_agent)
-        if self._hooks_unread:
-            self._hooks, self._hooks_unread = await hook_paths(self.workspace, self.home), False
-            self._derive()
 
     def cover(self, paths: Iterable[Path]) -> list[Path]:
         """The folders with rules over these paths, also where the tree's index does not reach."""

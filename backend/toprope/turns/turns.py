@@ -130,7 +130,7 @@ class Turns:
 
     async def _work_on(self, message: UserMessage) -> Ending:
         if self._project.has_synced:  # if not, deep rules are read as they are needed
-            await self._project.sync()
+            await self._project.sync_rules()
         self.executor.services.sandbox.is_one_run = message.demands.is_unattended
         agent = self._new_agent()  # under a guest, it only plans and tests a goal
         agent.is_unattended, agent.patience = message.demands.is_unattended, message.demands.patience
