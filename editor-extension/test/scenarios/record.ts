@@ -31,7 +31,6 @@ function inEditor(editor: Editor, path: string, text: string): Promise<void> {
 
 async function typeAtTop(editor: Editor, path: string, text: string): Promise<void> {
   await editor.openFile(path);
-  await editor.page.keyboard.press("Control+Home");
   await editor.page.keyboard.insertText(text);
 }
 

@@ -8,6 +8,7 @@ import { KEY, Model, type Reply } from "./model";
 import { required, TOPROPE } from "./programs";
 import { type Server, startServer } from "./server";
 import { eventually, PATIENCE_MS } from "./waiting";
+import { openWorkspace, quickOpen, showView } from "./workbench";
 
 const CHROMIUM = required("chromium", "Install Chromium and put it on PATH.");
 // Only loopback resolves. Without a GPU, drawing in software is much cheaper than emulating one.
@@ -148,17 +149,17 @@ export class Editor {
 
   /** Opens the shop again, or a workspace file in it. */
   async visit(workspace?: string): Promise<void> {
-    await this.page.goto(`${this.server.url}?${workspace ? "workspace" : "folder"}=${this.path(workspace ?? "")}`);
+    if (workspace) await openWorkspace(this.page, `${this.server.url}?workspace=${this.path(workspace)}`);
+    else await this.page.goto(`${this.server.url}?folder=${this.path("")}`);
     await this.showPanel();
   }
 
   async showPanel(): Promise<void> {
-    const tab = this.page.locator(".activitybar").getByRole("tab", { name: "Toprope" });
-    if ((await tab.getAttribute("aria-selected")) !== "true") await tab.click();
+    await showView(this.page, "Toprope");
   }
 
   async command(title: string): Promise<void> {
-    await this.quickOpen(`>${title}`, title);
+    await quickOpen(this.page, `>${title}`, title);
   }
 
   /** Answers one of VS Code's input boxes. */
@@ -182,12 +183,13 @@ export class Editor {
       .click();
   }
 
-  /** `root` is the workspace folder that the name is in, where there are several. */
+  /** Opens it at its start. `root` is the workspace folder that the name is in, where there are several. */
   async openFile(name: string, root = ""): Promise<void> {
     const { base, dir } = path.parse(name);
     // VS Code looks a full path up on disk. For a name it may use a list from before the file was made.
-    await this.quickOpen(this.path(path.join(root, name)), base, dir);
+    await quickOpen(this.page, `${this.path(path.join(root, name))}:1:1`, base, dir);
     await this.page.locator(`.monaco-editor.focused[data-uri$="${name}"]`).waitFor();
+    await this.page.locator(".statusbar").getByText("Ln 1, Col 1", { exact: true }).waitFor();
   }
 
   /** VS Code drops a click on a lens that it is about to redraw, so this clicks until the way back is offered. */
@@ -280,13 +282,5 @@ export class Editor {
     await this.server.stop();
     this.model.close();
     fs.rmSync(this.scratch, { recursive: true, force: true, maxRetries: 5 });
-  }
-
-  /** The list lags behind the typing, and may still show a file of the same name in another folder. */
-  private async quickOpen(typed: string, label: string, folder = ""): Promise<void> {
-    await this.page.locator(".command-center-center").click();
-    await this.page.locator(".quick-input-box input").fill(typed);
-    const rows = this.page.locator(".quick-input-list .monaco-list-row", { hasText: folder });
-    await rows.locator(".label-name", { hasText: label }).first().click();
   }
 }
