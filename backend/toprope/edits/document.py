@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from toprope.edits.encoding import UTF_8, Encoding
@@ -22,6 +23,11 @@ class Document:
 class Revision:
     document: Document
     text: str
+
+    @cached_property
+    def data(self) -> bytes:
+        """The text in the file's own encoding. Raises if that cannot hold it."""
+        return self.document.encoding.encode(self.text)
 
 
 def digest(text: str) -> str:

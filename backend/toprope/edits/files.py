@@ -180,7 +180,7 @@ class Files:
         """Restores the buffers as far as the editor lets it. The transaction restores the disk."""
         for revision in reversed(written):
             document, ours = revision.document, _spelled(revision.text, revision.document)
-            self._remember(document.path, document.encoding.encode(revision.text))
+            self._remember(document.path, revision.data)
             with suppress(TopropeError, OSError):
                 async with asyncio.timeout(_EDITOR_PATIENCE):
                     now = await buffers.read(document.path)
@@ -228,8 +228,7 @@ def _from_disk(path: Path) -> Document:
 
 
 def _step(revision: Revision, through_editor: bool) -> FileWrite:
-    document = revision.document
-    after = document.encoding.encode(revision.text)
+    document, after = revision.document, revision.data
     if not through_editor:
         return step_for(FileChange(document.path, document.data, after))
     if not document.unsaved:
@@ -246,7 +245,7 @@ def _spelled(text: str, document: Document) -> str:
 def _mended(plan: WritePlan, revision: Revision) -> bytes | None:
     """Sees to it that the disk holds the right bytes, whether the editor saved them, other ones, or none."""
     document = revision.document
-    meant, saved = document.encoding.encode(revision.text), disk.read(document.path)
+    meant, saved = revision.data, disk.read(document.path)
     if saved == meant:
         return saved
     if saved is not None and saved != document.data and not same_in_an_editor(saved, meant):

@@ -53,7 +53,7 @@ def _vet(call: Tool, context: ToolContext, proposals: Sequence[Proposal], proble
         try:
             if document.obstacle:
                 raise TopropeError(document.obstacle)
-            if len(document.encoding.encode(text)) > MAX_SIZE:
+            if len(proposal.revision.data) > MAX_SIZE:
                 raise TopropeError(f"it would be larger than {MAX_SIZE >> 20} MB. Use a command for this change.")
             if "\0" in text and "\0" not in (document.text or ""):
                 raise TopropeError("a NUL character would make it a binary file. Use an escape, or a command.")
@@ -102,8 +102,7 @@ async def _save(context: ToolContext, proposals: Sequence[Proposal], warnings: S
 
 
 def _on_disk(revision: Revision) -> FileChange:
-    document = revision.document
-    return FileChange(document.path, document.data, document.encoding.encode(revision.text))
+    return FileChange(revision.document.path, revision.document.data, revision.data)
 
 
 def _changes(proposal: Proposal) -> bool:
