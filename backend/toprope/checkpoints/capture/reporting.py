@@ -20,10 +20,11 @@ class WatchedCall(NamedTuple):
 
 
 class Reporter:
+    """`notify` must not repeat a text that it has shown."""
+
     def __init__(self, record: Callable[[CheckpointEvent], None], notify: Callable[[str], None], store: Path) -> None:
         self._record, self._notify, self._store = record, notify, store
         self._named: set[str] = set()
-        self._has_told_of_size = False
 
     def files(self, call: WatchedCall, update: Update) -> None:
         if update.deltas:
@@ -42,12 +43,10 @@ class Reporter:
             self._notify(f"Checkpoints skip these files, so changes to them cannot be undone:\n{by_reason(news)}")
 
     def too_many_files(self, root: Path) -> None:
-        if not self._has_told_of_size:
-            self._has_told_of_size = True
-            self._notify(
-                f"{root} has too many files to follow, so what commands do in its deepest folders cannot "
-                "be undone. Open a project's own folder instead."
-            )
+        self._notify(
+            f"{root} has too many files to follow, so what commands do in its deepest folders cannot "
+            "be undone. Open a project's own folder instead."
+        )
 
     @contextmanager
     def failures(self) -> Iterator[None]:
