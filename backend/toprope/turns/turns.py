@@ -28,7 +28,6 @@ from toprope.sandbox.probe import why_no_sandbox
 from toprope.session.ceilings import Ceilings
 from toprope.session.session import Session
 from toprope.setups.unused import Unused
-from toprope.tools.toolbox import Toolbox, tools_for
 from toprope.turns import reports, slash
 from toprope.turns.finish import Driver, Finish
 from toprope.turns.goal import GoalRounds, plan_goal
@@ -67,7 +66,7 @@ class Turns:
         self._first_look.start()
         await self.prepare_model()
         await self._project.sync()
-        Toolbox(tools_for(self.executor.settings.mode, delegates=True))  # their schemas are made once, and kept
+        _ = self._new_agent().toolbox  # the tools' schemas are made once, and kept
         await self.executor.services.sandbox.warm(self.executor.gate.policy())
 
     async def prepare_model(self) -> None:
