@@ -19,7 +19,8 @@ def main(args: argparse.Namespace) -> int:
 
 async def _show(args: argparse.Namespace) -> int:
     async with past_session(args, only_looking=True) as runner:
-        if landing := describe_landing(runner.session.id, runner.session.read_events()):  # and its checkout was kept
+        # A landed task opens if its checkout was kept.
+        if runner.project.is_task and (landing := describe_landing(runner.session.id, runner.session.read_events())):
             print(landing, file=sys.stderr)
         review = (await runner.ready()).changes.review
         diff = _stat((await review.changes()).files) if args.stat else await review.diff(binary=not sys.stdout.isatty())
