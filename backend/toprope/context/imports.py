@@ -13,6 +13,7 @@ from toprope.setups.markdown import has_enforced_block, without_code, without_co
 from toprope.setups.rule_file import BLOCK_ELSEWHERE, RuleFile
 from toprope.setups.unused import Unused, unreadable
 from toprope.system.paths import leads_to_file, real
+from toprope.workspace.mentions import mentions
 
 MAX_HOPS = 4
 MAX_MENTIONS = 1_000  # that are looked up for one rules file
@@ -44,8 +45,6 @@ class Imports:
         return self._known.get(file, [])
 
     def _follow(self, first: RuleFile) -> list[RuleFile]:
-        from toprope.workspace.mentions import mentions  # opening a session needs none of it
-
         found, seen = [(first, 0)], {first.target}
         for importer, hops in found:
             for name in mentions(without_code(importer.text)):

@@ -65,7 +65,7 @@ class ClaudeApi:
         is_cloud = not isinstance(self.client, anthropic.AsyncAnthropic)
         try:
             return await self.client.post(
-                "/v1/messages" if is_cloud else f"{self.server.url}/v1/messages",
+                "/v1/messages",
                 body=json.loads(body) if is_cloud else None,
                 content=None if is_cloud else body,
                 cast_to=object,
